@@ -79,5 +79,5 @@ ANALYSIS = Analysis(
     luminosity_fb=35.9,
     regions=[Region("VZ", "pTmiss", [100, 150, 250, 350]), Region("HZ", "pTmiss", [100, 150, 250])],
     select=select,
-    focus=Focus(leptons=2, ptmiss=100),
+    focus=Focus(leptons=2, ptmiss=100, jets=2),
 )

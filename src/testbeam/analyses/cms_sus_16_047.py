@@ -3,6 +3,8 @@
 Validated against the yields of two signal points and the T5gg limits. The paper publishes no cut flow.
 """
 
+from dataclasses import replace
+
 import awkward as ak
 import numpy as np
 
@@ -21,6 +23,7 @@ from testbeam.selection import (
 
 TRIGGER_EFFICIENCY = 0.96  # Section 5
 PTMISS_EDGES = [350, 450, 600]
+PRESELECTED = Focus(photon_pt=100, photon_delta_phi=0.3, ptmiss=350)  # only speeds up the simulation
 
 
 def select(events: Events) -> dict[str, Selected]:
@@ -50,8 +53,8 @@ ANALYSIS = Analysis(
     id="CMS-SUS-16-047",
     luminosity_fb=35.9,
     regions=[
-        Region("lowHT", "pTmiss", PTMISS_EDGES, focus=Focus(photon_pt=100, ptmiss=350, max_ht=2000)),
-        Region("highHT", "pTmiss", PTMISS_EDGES, focus=Focus(photon_pt=100, ptmiss=350)),
+        Region("lowHT", "pTmiss", PTMISS_EDGES, focus=replace(PRESELECTED, max_ht=2000)),
+        Region("highHT", "pTmiss", PTMISS_EDGES, focus=replace(PRESELECTED, ht=2000)),
     ],
     select=select,
     reweight=isr_jet_weights,  # Section 7

@@ -43,9 +43,11 @@ STANDARD = {
 # These only speed up the simulation.
 PRESELECTED = Focus(leptons=1, ptmiss=250, lepton_mt=150)
 FOCUSES = {
-    **dict.fromkeys("AG", replace(PRESELECTED, high_topness=True, max_mlb=175)),
-    **dict.fromkeys("BH", replace(PRESELECTED, high_topness=True)),
-    "compressed": replace(PRESELECTED, max_lepton_pt=150, max_lepton_delta_phi=2),
+    "A": replace(PRESELECTED, high_topness=True, max_mlb=175),
+    "B": replace(PRESELECTED, high_topness=True),
+    "G": replace(PRESELECTED, jets=4, high_topness=True, max_mlb=175),
+    "H": replace(PRESELECTED, jets=4, high_topness=True),
+    "compressed": replace(PRESELECTED, jets=5, max_lepton_pt=150, max_lepton_delta_phi=2),
 }
 
 

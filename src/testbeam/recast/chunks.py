@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from testbeam.errors import UserError
 from testbeam.recast.cache import EventCache
@@ -18,7 +17,8 @@ Progress = Callable[[str], None]
 DEFAULT_PRECISION = 0.03
 MAX_EVENTS = 500_000
 _GIVE_UP_EVENTS = 20_000
-_FAR_EVENTS = 12_000
+_FAR_EVENTS = 3_000
+_CHUNKS_BEFORE_DOUBLING = 8
 _LEAST_PASSING = 20  # with fewer, the estimate of the error is itself too rough to stop on
 _SEEDS = 900_000_000  # Pythia takes seeds from 1 to this
 
@@ -68,6 +68,14 @@ class Goal:
             return False
         return tally.events * (self.achieved(tally) / self.precision) ** 2 > _FAR_EVENTS
 
+    def give_up_if_hopeless(self, analysis: Analysis, tally: Tally) -> None:
+        tried_enough = tally.events >= min(_GIVE_UP_EVENTS, self.events)
+        if self.precision is not None and tried_enough and not tally.passing(self.regions):
+            raise NothingPasses(
+                f"None of {tally.events:,} events passed {', '.join(self.regions)} of {analysis.id}, so no "
+                "precision can be reached. Use --events N to see in the cut flow where they are lost."
+            )
+
     def warnings(self, tally: Tally) -> tuple[str, ...]:
         if not tally.passing(self.regions):
             return (f"None of {tally.events:,} events passed: the yields are small, but not known to be 0.",)
@@ -95,46 +103,52 @@ def simulate(
     cache: bool = True,
     progress: Progress | None = None,
     if_rare: Engine | None = None,
+    first_chunk: int | None = None,
 ) -> Tally:
     """Chunks are added in their own order, so the result does not depend on the number of workers.
 
     `if_rare` takes over from `engine` once the goal proves to be far off. Its events serve the goal's region
-    better, but other regions and analyses cannot share them.
+    better, but other regions and analyses cannot share them. Chunks grow from `first_chunk` events to the
+    engine's own size, so that a near goal is not overshot.
     """
     total: Tally | None = None
-    done = 0
-    for current in (engine, if_rare) if if_rare else (engine,):
-        chunks = islice(_chunks(goal.events, engine.chunk_events, seed), done, None)
-        for tally in workers.in_order(partial(_tally_chunk, analysis, current, cache), chunks):
-            total, done = tally if total is None else total + tally, done + 1
+    index = done = 0
+    stages = [
+        (engine, first_chunk or engine.chunk_events),
+        *([(if_rare, engine.chunk_events)] if if_rare else []),
+    ]
+    for current, first in stages:
+        sizes = _chunk_sizes(goal.events - done, first, engine.chunk_events)
+        chunks = ((size, chunk_seed(seed, number)) for number, size in enumerate(sizes, index))
+        for size, tally in workers.in_order(partial(_tally_chunk, analysis, current, cache), chunks):
+            total, index, done = tally if total is None else total + tally, index + 1, done + size
             if progress:
                 progress(_describe(total, goal))
             if goal.reached(total):
                 return total
-            _give_up_if_hopeless(analysis, goal, total)
+            goal.give_up_if_hopeless(analysis, total)
             if if_rare and current is engine and goal.is_far(total):
                 break
     assert total is not None
     return total
 
 
-def _chunks(events: int, size: int, seed: int) -> Iterator[tuple[int, int]]:
-    for index, done in enumerate(range(0, events, size)):
-        yield min(size, events - done), chunk_seed(seed, index)
+def _chunk_sizes(events: int, first: int, largest: int) -> Iterator[int]:
+    """They do not depend on what passes, so a run with other cuts finds the same chunks in the cache."""
+    done, size = 0, first
+    while done < events:
+        yield min(size, events - done)
+        done += size
+        if done >= _CHUNKS_BEFORE_DOUBLING * size:
+            size = min(2 * size, largest)
 
 
-def _tally_chunk(analysis: Analysis, engine: Engine, cache: bool, chunk: tuple[int, int]) -> Tally:
+def _tally_chunk(
+    analysis: Analysis, engine: Engine, cache: bool, chunk: tuple[int, int]
+) -> tuple[int, Tally]:
+    """With the number of events asked for, which the tally lacks if the generator failed on some."""
     sample = EventCache.of_user().sample(engine, *chunk) if cache else engine.generate(*chunk)
-    return tally_sample(analysis, sample)
-
-
-def _give_up_if_hopeless(analysis: Analysis, goal: Goal, tally: Tally) -> None:
-    tried_enough = tally.events >= min(_GIVE_UP_EVENTS, goal.events)
-    if goal.precision is not None and tried_enough and not tally.passing(goal.regions):
-        raise NothingPasses(
-            f"None of {tally.events:,} events passed {', '.join(goal.regions)} of {analysis.id}, so no "
-            "precision can be reached. Use --events N to see in the cut flow where they are lost."
-        )
+    return chunk[0], tally_sample(analysis, sample)
 
 
 def _describe(tally: Tally, goal: Goal) -> str:

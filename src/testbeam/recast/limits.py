@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, simulate
+from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress
 from testbeam.recast.counts import SearchCounts, counts_of
-from testbeam.recast.executors import open_workers
 from testbeam.recast.likelihood import monte_carlo_uncertainty, rough_limit, upper_limits
 from testbeam.recast.loading import AnalysisLike, load_analysis
-from testbeam.recast.points import make_engine, rare_engine
-from testbeam.recast.result import RecastResult, make_result, point_normalisation
+from testbeam.recast.points import recast_to_goal
+from testbeam.recast.result import RecastResult
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
 from testbeam.simulation.models import Point, parse_point
@@ -114,22 +113,20 @@ def limit(
     plain = Goal.of(search, events, default, None, max_events)
     regions = tuple(name for names in candidates for name in names)
     goal = _LimitGoal(regions, plain.events, plain.precision, published, candidates)
-    normalisation = point_normalisation(search, model_point)
-    source = make_engine(engine, search, model_point, weighted, progress)
-    if_rare = rare_engine(source, search, goal) if weighted else None
-    with open_workers(jobs, scheduler) as workers:
-        tally = simulate(
-            search, source, goal, seed=seed, workers=workers, cache=cache, progress=progress, if_rare=if_rare
-        )
-    result = make_result(
+    result = recast_to_goal(
         search,
-        tally,
-        normalisation,
-        point=model_point.name,
+        model_point,
+        goal,
         engine=engine,
         seed=seed,
-        warnings=goal.warnings(tally) + published.cautions(model_point.model.name, model_point.masses),
+        jobs=jobs,
+        scheduler=scheduler,
+        cache=cache,
+        weighted=weighted,
+        progress=progress,
     )
+    cautions = published.cautions(model_point.model.name, model_point.masses)
+    result = replace(result, warnings=result.warnings + cautions)
     return _best_limit(published, candidates, result)
 
 

@@ -1,5 +1,7 @@
 """Recast one point of a simplified model."""
 
+from dataclasses import replace
+
 from testbeam.errors import UserError
 from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, simulate
 from testbeam.recast.executors import open_workers
@@ -10,6 +12,8 @@ from testbeam.simulation.engine import Engine, FastEngine
 from testbeam.simulation.models import Point, parse_point
 
 ENGINES = ("fast", "delphes", "madgraph")
+_FIRST_CHUNK = 250  # a common region reaches 5% within 500 to 2,000 events
+_DRAWS = 4
 
 
 def recast(
@@ -34,22 +38,58 @@ def recast(
     (by default 0.03). `weighted=False` showers every hard process, whatever the analysis's focus.
     """
     search = load_analysis(analysis)
-    model_point = parse_point(point)
-    goal = Goal.of(search, events, precision, region, max_events)
-    normalisation = point_normalisation(search, model_point)
-    source = make_engine(engine, search, model_point, weighted, progress)
-    if_rare = rare_engine(source, search, goal) if weighted else None
+    return recast_to_goal(
+        search,
+        parse_point(point),
+        Goal.of(search, events, precision, region, max_events),
+        engine=engine,
+        seed=seed,
+        jobs=jobs,
+        scheduler=scheduler,
+        cache=cache,
+        weighted=weighted,
+        progress=progress,
+    )
+
+
+def recast_to_goal(
+    analysis: Analysis,
+    point: Point,
+    goal: Goal,
+    *,
+    engine: str,
+    seed: int,
+    jobs: int | None,
+    scheduler: str | None,
+    cache: bool,
+    weighted: bool,
+    progress: Progress | None,
+) -> RecastResult:
+    normalisation = point_normalisation(analysis, point)
+    source = make_engine(engine, analysis, point, weighted, progress)
+    if_rare = first_chunk = None
+    if weighted and isinstance(source, FastEngine):
+        if_rare, first_chunk = rare_engine(source, analysis, goal), _FIRST_CHUNK
+        source = replace(source, draws=_DRAWS)
     if goal.events <= source.chunk_events and jobs is None:
         jobs = 1
     with open_workers(jobs, scheduler) as workers:
         tally = simulate(
-            search, source, goal, seed=seed, workers=workers, cache=cache, progress=progress, if_rare=if_rare
+            analysis,
+            source,
+            goal,
+            seed=seed,
+            workers=workers,
+            cache=cache,
+            progress=progress,
+            if_rare=if_rare,
+            first_chunk=first_chunk,
         )
     return make_result(
-        search,
+        analysis,
         tally,
         normalisation,
-        point=model_point.name,
+        point=point.name,
         engine=engine,
         seed=seed,
         warnings=goal.warnings(tally),

@@ -9,7 +9,7 @@ import numpy as np
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import read_slha
-from testbeam.recast.chunks import Goal, NothingPasses, Progress, chunk_seed, simulate
+from testbeam.recast.chunks import Goal, Progress, chunk_seed, simulate
 from testbeam.recast.executors import Workers
 from testbeam.recast.mixtures import mixed
 from testbeam.recast.result import Normalisation, RecastResult, make_result
@@ -21,7 +21,6 @@ from testbeam.simulation.user_spectrum import PYTHIA_ORDER, Production, complete
 
 _PILOT_EVENTS = 200
 _CHUNKS_PER_ROUND = 4
-_GIVE_UP_EVENTS = 20_000
 _NOTABLE_SHARE = 0.1
 
 
@@ -117,15 +116,7 @@ class _Mixture:
             total = self._total()
             if self.goal.reached(total) or total.events >= self.goal.events:
                 return total
-            if (
-                self.goal.precision
-                and total.events >= _GIVE_UP_EVENTS
-                and not total.passing(self.goal.regions)
-            ):
-                raise NothingPasses(
-                    f"None of {total.events:,} events passed, so no precision can be reached. "
-                    "Use --events N to see in the cut flow where they are lost."
-                )
+            self.goal.give_up_if_hopeless(self.analysis, total)
             plan = self._next_round(self.goal.events - total.events)
 
     def _total(self) -> Tally:

@@ -31,7 +31,7 @@ class Engine(Protocol):
     def generate(self, events: int, seed: int) -> Sample: ...
 
 
-_DRAWS_IF_RARE = 6
+_DRAWS_IF_RARE = 12
 _THREAD = threading.local()
 
 
@@ -71,11 +71,13 @@ class FastEngine:
         """Starting Pythia costs as much as 150 events, so each thread keeps its last one."""
         from testbeam.simulation.pythia import Generator
 
-        arguments = (self.settings, self.slha, self.focus, self.requires)
+        arguments = (self.settings, self.slha, self.focus is None, self.requires)
         if getattr(_THREAD, "arguments", None) != arguments:
-            _THREAD.generator = Generator(*arguments)
+            _THREAD.generator = Generator(self.settings, self.slha, self.focus, self.requires)
             _THREAD.arguments = arguments
         generator: Generator = _THREAD.generator
+        if self.focus:
+            generator.refocus(self.focus)
         return generator
 
 

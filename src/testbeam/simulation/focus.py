@@ -1,4 +1,4 @@
-"""Choose which hard processes to shower.
+"""How likely a hard process is to be showered.
 
 A hard process costs a thirtieth of its shower. One that is unlikely to pass is showered only with some
 probability, and then carries the inverse as its weight. The probability is never zero, so every yield stays
@@ -12,49 +12,12 @@ from typing import Any
 
 from mt2 import mt2
 
-from testbeam.simulation.particles import INVISIBLE
+from testbeam.simulation.hard_process import HardProcess
 
 LEAST_PROBABILITY = 0.01
-_INVISIBLE = frozenset(INVISIBLE)
-_TYPICAL_RECOIL_GEV = 250.0
 _CAUTION = 0.65  # flattens the kinematic factors: a rare event of large weight costs more than a few showers
 # At tmod = 10, the transverse masses that the leptonic W and the lost top quark may have.
 _TOPNESS_W_GEV, _TOPNESS_TOP_GEV = 101.0, 251.0
-
-
-class HardProcess:
-    """The dozen outgoing legs of Pythia's record of a hard process, before anything is showered."""
-
-    def __init__(self, process: Any) -> None:
-        self.miss_x = self.miss_y = self.invisible_energy = self.visible_pt = self.photon_pt = 0.0
-        self.leptons: list[Any] = []
-        self.taus: list[Any] = []
-        self.b_quarks: list[Any] = []
-        for index in range(5, process.size()):
-            leg = process[index]
-            if leg.isFinal():
-                self._add(leg, leg.idAbs())
-        self.ptmiss = math.hypot(self.miss_x, self.miss_y)
-
-    def _add(self, leg: Any, code: int) -> None:
-        if code in _INVISIBLE:
-            self.miss_x += leg.px()
-            self.miss_y += leg.py()
-            self.invisible_energy += leg.mT()
-            return
-        self.visible_pt += leg.pT()
-        if code == 5:
-            self.b_quarks.append(leg)
-        elif code == 22 and abs(leg.eta()) < 1.6:
-            self.photon_pt = max(self.photon_pt, leg.pT())
-        elif code in (11, 13, 15) and abs(leg.eta()) < 2.8:
-            (self.taus if code == 15 else self.leptons).append(leg)
-
-    @property
-    def ptmiss_spread(self) -> float:
-        """How far radiation, which boosts invisible particles by their share of the energy, moves pTmiss."""
-        share = self.invisible_energy / max(self.invisible_energy + self.visible_pt, 1.0)
-        return math.hypot(_TYPICAL_RECOIL_GEV * share, 25 + 0.015 * self.visible_pt)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +27,12 @@ class Focus:
     ptmiss: float = 0
     photon_pt: float = 0
     """Of a photon in the barrel."""
+    photon_delta_phi: float = 0
+    """Of that photon to pTmiss, and to its opposite."""
+    ht: float = 0
     max_ht: float = math.inf
+    jets: int = 0
+    """At least this many."""
     leptons: int = 0
     """Exactly this many electrons and muons. The fields below are of the leading one."""
     lepton_mt: float = 0
@@ -78,12 +46,22 @@ class Focus:
         counted = self._lepton_count_chance(hard) if self.leptons else 1.0
         if not counted:
             return LEAST_PROBABILITY
-        chance = _falling(self.ptmiss - hard.ptmiss, hard.ptmiss_spread)
-        chance *= _falling(hard.visible_pt - self.max_ht, 200)
+        spread = hard.ptmiss_spread
+        turn = spread / (hard.ptmiss + spread)  # how far pTmiss may yet turn
+        chance = _falling(self.ptmiss - hard.ptmiss, spread)
+        chance *= _falling(
+            max(self.ht - hard.visible_pt, hard.visible_pt - self.max_ht), 80 + 0.8 * hard.recoil
+        )
+        if self.jets and hard.radiated:
+            chance *= 0.35 ** max(self.jets - hard.count_jets(), 0)  # a decay's shower may add one
         if self.leptons:
-            chance *= max(self._lepton_chance(lepton, hard) for lepton in hard.leptons or hard.taus)
+            leptons = hard.leptons or hard.taus
+            chance *= max(self._lepton_chance(lepton, hard, spread, turn) for lepton in leptons)
         if self.photon_pt:
             counted *= _falling(self.photon_pt - hard.photon_pt, 0.2 * self.photon_pt)
+        if self.photon_delta_phi:
+            angle = hard.angle_to_ptmiss(hard.photon_phi)
+            chance *= _falling(self.photon_delta_phi - min(angle, math.pi - angle), 1.4 * turn)
         return max(counted * math.pow(chance, _CAUTION), LEAST_PROBABILITY)
 
     def _lepton_count_chance(self, hard: HardProcess) -> float:
@@ -95,20 +73,19 @@ class Focus:
         # A tau may give a lepton, and one that is not needed may trip a veto.
         return 0.4**missing * 0.7 ** (len(hard.taus) - missing)
 
-    def _lepton_chance(self, lepton: Any, hard: HardProcess) -> float:
-        spread = hard.ptmiss_spread
+    def _lepton_chance(self, lepton: Any, hard: HardProcess, spread: float, turn: float) -> float:
         share = 0.5 if lepton.idAbs() == 15 else 1.0  # a tau's lepton takes only part of its momentum
         pt = share * lepton.pT()
-        angle = abs(math.remainder(lepton.phi() - math.atan2(hard.miss_y, hard.miss_x), math.tau))
+        angle = hard.angle_to_ptmiss(lepton.phi())
         mt = 2 * math.sqrt(pt * hard.ptmiss) * math.sin(angle / 2)
-        chance = max(_falling(self.lepton_mt - mt, 0.5 * spread), 0.1)
+        chance = max(_falling(self.lepton_mt - mt, 0.7 * spread), 0.1)
         chance *= _falling(pt - self.max_lepton_pt, 0.4 * spread)
-        chance *= _falling(angle - self.max_lepton_delta_phi, spread / (hard.ptmiss + spread))
+        chance *= _falling(angle - self.max_lepton_delta_phi, 2 * turn)
         if hard.b_quarks and self.max_mlb < math.inf:
             mlb = math.sqrt(share) * min((lepton.p() + quark.p()).mCalc() for quark in hard.b_quarks)
-            chance *= max(_falling(mlb - self.max_mlb, 50), 0.08)
+            chance *= max(_falling(mlb - self.max_mlb, 100), 0.08)
         if hard.b_quarks and self.high_topness:
-            chance *= max(_falling(_TOPNESS_TOP_GEV - _top_mass_needed(lepton, hard), 40), 0.1)
+            chance *= max(_falling(_TOPNESS_TOP_GEV - _top_mass_needed(lepton, hard), 55), 0.1)
         return chance
 
 

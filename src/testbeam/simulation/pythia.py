@@ -11,7 +11,8 @@ import numpy as np
 import pythia8mc
 
 from testbeam.errors import UserError
-from testbeam.simulation.focus import Focus, HardProcess
+from testbeam.simulation.chooser import Chooser
+from testbeam.simulation.focus import Focus
 from testbeam.simulation.particles import Record
 from testbeam.simulation.quiet import silenced_stdout
 
@@ -62,52 +63,23 @@ class Generator:
     def __init__(
         self, settings: Sequence[str], slha: str, focus: Focus | None, requires: Sequence[int] = ()
     ) -> None:
-        self._focus = focus
-        self._chooser = _Chooser(focus, requires)
+        self._chooser = Chooser(focus, requires)
         self._pythia = start_pythia(settings, slha, self._chooser if focus or requires else None)
+
+    def refocus(self, focus: Focus) -> None:
+        """Only for a generator that was started with a focus: Pythia asks once which hooks there are."""
+        self._chooser.focus = focus
 
     def generate(self, events: int, seed: int) -> tuple[Record, int]:
         """The showered events, and how many hard processes they were chosen from."""
         self._pythia.rndm.init(seed)
         self._chooser.restart(seed)
         record = _join(
-            _next_batches(self._pythia, events), _chosen_weights if self._focus else _nominal_weights
+            _next_batches(self._pythia, events), _chosen_weights if self._chooser.focus else _nominal_weights
         )
         if record is None or len(record.sizes) < 0.9 * events:
             raise UserError("Pythia failed on more than a tenth of the events: check the masses and decays.")
         return record, len(record.sizes) + self._chooser.passed_over
-
-
-class _Chooser(pythia8mc.UserHooks):  # type: ignore[misc]
-    def __init__(self, focus: Focus | None, requires: Sequence[int]) -> None:
-        super().__init__()
-        self._focus = focus
-        self._requires = frozenset(requires)
-        self.restart(0)
-
-    def restart(self, seed: int) -> None:
-        self._random = np.random.default_rng([seed, 1])
-        self.passed_over = 0
-
-    def canVetoResonanceDecays(self) -> bool:
-        return bool(self._requires)
-
-    def doVetoResonanceDecays(self, process: Any) -> bool:
-        """On a veto Pythia decays the same pair again."""
-        return not self._requires <= {process[index].idAbs() for index in range(5, process.size())}
-
-    def canVetoProcessLevel(self) -> bool:
-        return self._focus is not None
-
-    def doVetoProcessLevel(self, process: Any) -> bool:
-        assert self._focus is not None
-        probability = self._focus.probability(HardProcess(process))
-        if self._random.random() >= probability:
-            self.passed_over += 1
-            return True
-        # The unused lifetime of the record's summary line carries the weight into the batch.
-        process[0].tau(1 / probability)
-        return False
 
 
 def _chosen_weights(batch: ak.Array) -> Any:
