@@ -7,10 +7,12 @@ Run it on an idle machine. Each recast is a `testbeam recast` command, with its 
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -20,43 +22,57 @@ STOPS = ("CMS-SUS-16-051", "T2tt_1000_50")
 USUAL_EVENTS = 10_000
 
 
-def timed_recast(cache, *arguments):
-    """Wall seconds, the largest memory of any one process in MB, and the result."""
+def start_recast(cache, *arguments, stdout=subprocess.DEVNULL):
     command = [sys.executable, "-m", "testbeam", "recast", *map(str, arguments), "--json"]
-    environment = os.environ | {"TESTBEAM_CACHE": cache}
-    started, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as out:
-        child = psutil.Popen(command, stdout=out, stderr=subprocess.DEVNULL, env=environment)
-        while child.poll() is None:
-            try:
-                peak = max(peak, *(each.memory_info().rss for each in [child, *child.children()]))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.1)
-        out.seek(0)
-        return time.perf_counter() - started, peak / 1e6, json.load(out)
+    environment = os.environ | {"TESTBEAM_CACHE": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    return psutil.Popen(command, stdout=stdout, stderr=subprocess.DEVNULL, env=environment)
+
+
+def timed_recast(cache, *arguments):
+    """Wall seconds, and the result."""
+    started = time.perf_counter()
+    printed, _ = start_recast(cache, *arguments, stdout=subprocess.PIPE).communicate()
+    return time.perf_counter() - started, json.loads(printed)
+
+
+def peak_megabytes(cache, *arguments):
+    """Of any one process. It is never measured in a timed run: watching takes 4% of a core."""
+    child, peak = start_recast(cache, *arguments), 0
+    while child.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            peak = max(peak, *(each.memory_info().rss for each in [child, *child.children()]))
+        time.sleep(0.1)
+    if child.returncode:
+        sys.exit(f"recast {arguments} failed")
+    return peak / 1e6
 
 
 def tasks(cache):
     total = 0
     for task in select_tasks(["cms"]):
         options = ("--region", task.region, "--precision", 0.05, "--jobs", 2)
-        wall, _, result = timed_recast(cache, task.paper, task.simulated_point, *options)
+        wall, result = timed_recast(cache, task.paper, task.simulated_point, *options)
         total += wall
         print(f"{task.id}: {wall:.1f} s, {result['events']:,} events", flush=True)
     print(f"ten tasks to 5%: {total:.0f} s (target: at most 300)")
 
 
 def workers(cache):
-    one, two = (
-        timed_recast(cache, *STOPS, "--events", 20_000, "--no-cache", "--jobs", jobs)[0] for jobs in (1, 2)
-    )
-    print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times the rate (target: at least 1.8)")
+    """In turns, since a shared machine's speed drifts."""
+    ratios = []
+    for _ in range(3):
+        one, two = (
+            timed_recast(cache, *STOPS, "--events", 20_000, "--no-cache", "--jobs", jobs)[0]
+            for jobs in (1, 2)
+        )
+        ratios.append(one / two)
+        print(f"one worker {one:.1f} s, two {two:.1f} s: {one / two:.2f} times the rate", flush=True)
+    print(f"median: {statistics.median(ratios):.2f} (target: at least 1.8)")
 
 
 def memory(cache):
     for events in (USUAL_EVENTS, 10 * USUAL_EVENTS):
-        _, peak, _ = timed_recast(cache, "CMS-SUS-16-046", "TChiWg_700", "--events", events, "--jobs", 2)
+        peak = peak_megabytes(cache, "CMS-SUS-16-046", "TChiWg_700", "--events", events, "--jobs", 2)
         print(f"{events:,} events: {peak:.0f} MB in the largest process (target: under 1,000)", flush=True)
 
 
