@@ -22,6 +22,7 @@ from testbeam.simulation.models import parse_point
 CASES = [
     ("CMS-SUS-16-046", "TChiWg_700", "SR", 400, 600),
     ("CMS-SUS-16-051", "T2tt_1000_50", "G", 400, 2000),
+    ("CMS-SUS-16-051", "T2tt_800_400", "compressed", 500, 4000),  # also chosen after the hardest emissions
 ]
 
 

@@ -103,3 +103,9 @@ def test_an_error_in_a_focus_is_not_taken_for_a_failed_event():
 
     with pytest.raises(ZeroDivisionError):
         generator(Broken()).generate(5, 1)
+
+
+def test_events_without_a_photon_get_no_extreme_weight_since_the_shower_can_make_one():
+    record, _ = generator(Focus(photon_pt=100), "T5Wg_1750_1700").generate(300, 1)
+    photons = per_event(record, (record.pdg_id == 22) & (abs(record.status) == 23))
+    assert set(record.weight[photons == 0]) == {10}

@@ -28,7 +28,7 @@ class Focus:
     photon_pt: float = 0
     """Of a photon in the barrel."""
     photon_delta_phi: float = 0
-    """Of that photon to pTmiss, and to its opposite."""
+    """With `photon_pt`: of that photon to pTmiss, and to its opposite."""
     ht: float = 0
     max_ht: float = math.inf
     jets: int = 0
@@ -49,20 +49,22 @@ class Focus:
         spread = hard.ptmiss_spread
         turn = spread / (hard.ptmiss + spread)  # how far pTmiss may yet turn
         chance = _falling(self.ptmiss - hard.ptmiss, spread)
-        chance *= _falling(
-            max(self.ht - hard.visible_pt, hard.visible_pt - self.max_ht), 80 + 0.8 * hard.recoil
-        )
+        outside_ht = max(self.ht - hard.visible_pt, hard.visible_pt - self.max_ht)
+        chance *= _falling(outside_ht, 80 + 0.8 * hard.recoil)
         if self.jets and hard.radiated:
             chance *= 0.35 ** max(self.jets - hard.count_jets(), 0)  # a decay's shower may add one
         if self.leptons:
             leptons = hard.leptons or hard.taus
             chance *= max(self._lepton_chance(lepton, hard, spread, turn) for lepton in leptons)
         if self.photon_pt:
-            counted *= _falling(self.photon_pt - hard.photon_pt, 0.2 * self.photon_pt)
-        if self.photon_delta_phi:
-            angle = hard.angle_to_ptmiss(hard.photon_phi)
-            chance *= _falling(self.photon_delta_phi - min(angle, math.pi - angle), 1.4 * turn)
+            counted *= self._photon_chance(hard, turn)
         return max(counted * math.pow(chance, _CAUTION), LEAST_PROBABILITY)
+
+    def _photon_chance(self, hard: HardProcess, turn: float) -> float:
+        angle = hard.angle_to_ptmiss(hard.photon_phi)
+        chance = _falling(self.photon_pt - hard.photon_pt, 0.2 * self.photon_pt)
+        chance *= _falling(self.photon_delta_phi - min(angle, math.pi - angle), 2 * turn)
+        return max(chance, 0.1)  # the shower, too, can give a hard and isolated photon
 
     def _lepton_count_chance(self, hard: HardProcess) -> float:
         missing = self.leptons - len(hard.leptons)
