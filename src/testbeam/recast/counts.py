@@ -43,7 +43,7 @@ class SearchCounts:
     def cautions(self, model: str, masses: Sequence[float]) -> tuple[str, ...]:
         if masses[0] - masses[-1] > self.too_strong_up_to.get(model, -math.inf):
             return ()
-        return ("At mass splittings this small, our limits are about a third stronger than CMS's.",)
+        return ("At mass splittings this small, our limits can be 45% stronger than CMS's.",)
 
     def edges(self, region: str) -> list[float]:
         return [edge for name, edge in self.bins if name == region]
