@@ -18,15 +18,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from testbeam.cli.output import print_table, progress
+from testbeam.events.schema import Sample
 from testbeam.files import write_json
+from testbeam.generation.engine import FastEngine
+from testbeam.models.model import parse_point
+from testbeam.models.spectrum import decay_settings, production_settings, slha_text
 from testbeam.recast import recast
 from testbeam.recast.chunks import chunk_seed
 from testbeam.recast.loading import load_analysis
 from testbeam.recast.tally import tally_sample
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.events import Sample
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.spectrum import decay_settings, production_settings, slha_text
 
 ANALYSIS, POINT = "CMS-SUS-16-051", "T2tt_1000_50"
 PRECISION = 0.05
@@ -38,9 +38,9 @@ BASELINE_CHUNK = 3000
 
 def stock_chain(events):
     """Pythia's defaults, a HepMC3 file, Delphes with its CMS card, and the selection."""
-    from testbeam.simulation.delphes_card import stock_card
-    from testbeam.simulation.delphes_file import DelphesFile
-    from testbeam.simulation.delphes_run import from_hepmc
+    from testbeam.programs.delphes_card import stock_card
+    from testbeam.programs.delphes_file import DelphesFile
+    from testbeam.programs.delphes_run import from_hepmc
     from testbeam.toolchain.conda import host_variables
     from testbeam.toolchain.programs import toolchain
     from testbeam.toolchain.pythia import PythiaJob, write_hepmc
@@ -59,14 +59,14 @@ def stock_chain(events):
 
 
 def tuned_chain(events):
-    from testbeam.simulation.delphes_engine import DelphesEngine
+    from testbeam.programs.delphes_engine import DelphesEngine
 
     tally_sample(load_analysis(ANALYSIS), DelphesEngine(parse_point(POINT)).generate(events, 1))
 
 
 def pythia_alone(events):
     """The fast engine's settings, with nothing read out."""
-    from testbeam.simulation.pythia import start_pythia
+    from testbeam.generation.pythia import start_pythia
 
     engine = FastEngine.for_point(parse_point(POINT))
     pythia = start_pythia(engine.settings, engine.slha)
@@ -88,7 +88,7 @@ def fast_to_precision(paper, point, region):
 
 def tuned_pilot(paper, point, region):
     """A run of the tuned chain, with the decays forced that a physicist would force by hand."""
-    from testbeam.simulation.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
+    from testbeam.programs.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
 
     engine = DelphesEngine(parse_point(point))
     forced = {"CMS-SUS-16-034": LEPTONIC_Z, "CMS-SUS-16-051": ONE_LEPTONIC_W}

@@ -13,20 +13,20 @@ from itertools import combinations
 import numpy as np
 
 from testbeam.cli.output import print_table, progress
-from testbeam.recast.chunks import chunk_seed
-from testbeam.recast.loading import load_analysis
-from testbeam.recast.result import point_normalisation
-from testbeam.recast.tally import tally_sample
-from testbeam.simulation.delphes_engine import (
+from testbeam.generation.engine import FastEngine
+from testbeam.models.model import parse_point
+from testbeam.programs.delphes_engine import (
     LEPTONIC_Z,
     NOT_FORCED,
     ONE_LEPTONIC_W,
     DelphesEngine,
     ForcedDecay,
 )
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.madgraph_engine import MadGraphEngine
-from testbeam.simulation.models import parse_point
+from testbeam.programs.madgraph_engine import MadGraphEngine
+from testbeam.recast.chunks import chunk_seed
+from testbeam.recast.loading import load_analysis
+from testbeam.recast.result import point_normalisation
+from testbeam.recast.tally import tally_sample
 
 TOLERANCE = 0.15
 

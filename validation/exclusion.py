@@ -13,9 +13,9 @@ from limit_maps import read_map
 
 from testbeam.cli.output import progress
 from testbeam.figures import saved_figure
+from testbeam.models.cross_sections import cross_section
 from testbeam.recast import scan
 from testbeam.report.exclusion import draw_exclusion
-from testbeam.simulation.cross_sections import cross_section
 
 ANALYSIS, MODEL = "CMS-SUS-16-051", "T2tt"
 GRID = ["800:1200:100", "0,300,450,600"]

@@ -1,17 +1,17 @@
 """Measure the detector model's isolation efficiency in Standard Model events.
 
 CMS's published lepton and photon efficiencies include isolation. The model isolates objects itself, so it
-divides each map by the figure printed here (`includes_isolation` in simulation/data/cms_2016.toml).
+divides each map by the figure printed here (`includes_isolation` in detectors/data/cms_2016.toml).
 """
 
 import awkward as ak
 import numpy as np
 
+from testbeam.detectors.performance import look_up
+from testbeam.detectors.response import detect
+from testbeam.events.schema import collection
+from testbeam.generation.pythia import next_record, start_pythia
 from testbeam.selection import apart_from
-from testbeam.simulation.detector import detect
-from testbeam.simulation.events import collection
-from testbeam.simulation.performance import look_up
-from testbeam.simulation.pythia import next_record, start_pythia
 
 TOP_PAIRS = ["Top:gg2ttbar = on", "Top:qqbar2ttbar = on", "24:onMode = off", "24:onIfAny = 11 13"]
 PHOTON_AND_JET = [

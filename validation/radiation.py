@@ -14,13 +14,13 @@ import numpy as np
 
 from testbeam.cli.output import print_table
 from testbeam.files import write_json
+from testbeam.generation.engine import FastEngine
+from testbeam.models.model import parse_point
+from testbeam.programs.delphes_engine import DelphesEngine
+from testbeam.programs.madgraph_engine import MadGraphEngine
 from testbeam.recast import recast
 from testbeam.recast.loading import load_analysis
 from testbeam.selection import isr_jet_weights
-from testbeam.simulation.delphes_engine import DelphesEngine
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.madgraph_engine import MadGraphEngine
-from testbeam.simulation.models import parse_point
 
 POINT, REGION, EVENTS = "T2tt_800_400", "compressed", 4000
 JET_EDGES, PT_EDGES = [1, 2, 3], [150, 350]

@@ -12,11 +12,11 @@ import statistics
 import sys
 
 from testbeam.cli.output import print_table
+from testbeam.generation.engine import FastEngine
+from testbeam.models.model import parse_point
 from testbeam.recast.chunks import Goal, simulate
 from testbeam.recast.executors import open_workers
 from testbeam.recast.loading import load_analysis
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.models import parse_point
 
 # Analysis, point, region, and the events of a weighted and of a plain run.
 CASES = [

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from testbeam.analyses import analysis_ids
+from testbeam.events.schema import Events, Sample, collection, transverse_vectors
 from testbeam.recast.loading import load_analysis
 from testbeam.recast.tally import tally_sample
-from testbeam.simulation.events import Events, Sample, collection, transverse_vectors
 
 COLUMNS = {
     "jets": {"btag_loose": False, "btag_medium": False, "btag_tight": False, "btag_score": 0.5},

@@ -1,9 +1,9 @@
 import pytest
 
 from testbeam.bench.fresh_tasks import draw_points, families
+from testbeam.models.cross_sections import cross_section
+from testbeam.models.model import parse_point
 from testbeam.recast.loading import load_analysis
-from testbeam.simulation.cross_sections import cross_section
-from testbeam.simulation.models import parse_point
 from testbeam.tasks import find_task, list_tasks, prompt_for
 
 NEW = ("tasks", "new", "cms-sus-16-046", "t5wg", "--out", "private")

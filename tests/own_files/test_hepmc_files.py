@@ -5,15 +5,15 @@ import numpy as np
 import pyhepmc
 import pytest
 
+from testbeam.detectors.response import detect
 from testbeam.errors import UserError
 from testbeam.formats import hepmc as hepmc_format
+from testbeam.generation.engine import FastEngine
+from testbeam.generation.pythia import next_record, start_pythia
+from testbeam.generation.user_events import hepmc_record
+from testbeam.models.model import parse_point
 from testbeam.recast import recast_file
 from testbeam.recast.hepmc_files import first_hepmc_events
-from testbeam.simulation.detector import detect
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.pythia import next_record, start_pythia
-from testbeam.simulation.user_events import hepmc_record
 
 START, END = (f"HepMC::Asciiv3-{mark}_EVENT_LISTING\n" for mark in ("START", "END"))
 PASSES, FAILS = 500, 20

@@ -2,10 +2,10 @@ import pytest
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import parse_slha, read_slha
+from testbeam.generation.user_decays import check_decay_chains
+from testbeam.generation.user_spectrum import PYTHIA_ORDER, productions
+from testbeam.models.cross_sections import cross_section
 from testbeam.recast import recast_file
-from testbeam.simulation.cross_sections import cross_section
-from testbeam.simulation.user_decays import check_decay_chains
-from testbeam.simulation.user_spectrum import PYTHIA_ORDER, productions
 
 MASSES = "BLOCK MASS\n 1000021 1500\n 1000006 300\n 1000022 290\n"
 GLUINO = "DECAY 1000021 1\n 1 3 1000022 1 -1\n"

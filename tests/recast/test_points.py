@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 from testbeam.errors import UserError
+from testbeam.events.schema import Sample
+from testbeam.generation.engine import FastEngine
+from testbeam.models.model import parse_point
 from testbeam.recast import recast
 from testbeam.recast.cache import EventCache
 from testbeam.recast.chunks import Goal, NothingPasses, chunk_seed, simulate
@@ -14,9 +17,6 @@ from testbeam.recast.loading import load_analysis
 from testbeam.recast.result import point_normalisation
 from testbeam.recast.tally import tally_sample
 from testbeam.selection import Analysis, Cutflow, Focus, Region
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.events import Sample
-from testbeam.simulation.models import parse_point
 
 PHOTONS = load_analysis("CMS-SUS-16-046")
 ENGINE = replace(FastEngine.for_point(parse_point("TChiWg_700"), focus=PHOTONS.focus), chunk_events=100)

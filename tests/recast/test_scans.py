@@ -9,10 +9,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from testbeam.errors import UserError
+from testbeam.models.model import find_model
 from testbeam.recast import scan
 from testbeam.recast.grid import grid_points
 from testbeam.report.exclusion import draw_exclusion
-from testbeam.simulation.models import find_model
 
 SEARCH, GRID, EVENTS = "CMS-SUS-16-047", ["1400,2200", "500:1500:500"], 60
 

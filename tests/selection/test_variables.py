@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
+from testbeam.events.schema import collection, transverse_vectors
 from testbeam.selection import apart_from, delta_phi, modified_topness, mt2, nth, transverse_mass
-from testbeam.simulation.events import collection, transverse_vectors
 
 
 def random_objects(random, count, mass):

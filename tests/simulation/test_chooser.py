@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import pythia8mc
 
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.focus import Focus
-from testbeam.simulation.hard_process import HardProcess
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.pythia import Generator, start_pythia
+from testbeam.generation.engine import FastEngine
+from testbeam.generation.focus import Focus
+from testbeam.generation.hard_process import HardProcess
+from testbeam.generation.pythia import Generator, start_pythia
+from testbeam.models.model import parse_point
 
 ONLY_INITIAL_RADIATION = ("HadronLevel:all = off", "PartonLevel:FSR = off", "SpaceShower:pTmin = 5")
 Z_TO_MUONS = 0.0336  # Pythia's particle table

@@ -4,7 +4,7 @@ from itertools import pairwise
 import pytest
 
 from testbeam.errors import UserError
-from testbeam.simulation.cross_sections import cross_section, processes, tables
+from testbeam.models.cross_sections import cross_section, processes, tables
 
 
 @pytest.mark.parametrize(

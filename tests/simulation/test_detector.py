@@ -2,12 +2,12 @@ import awkward as ak
 import numpy as np
 import pytest
 
+from testbeam.detectors.performance import b_tags, lepton_identification, look_up
+from testbeam.detectors.response import detect
 from testbeam.errors import UserError
+from testbeam.events.cones import Neighbourhood
+from testbeam.events.particles import Particles, Record
 from testbeam.selection import apart_from
-from testbeam.simulation.cones import Neighbourhood
-from testbeam.simulation.detector import detect
-from testbeam.simulation.particles import Particles, Record
-from testbeam.simulation.performance import b_tags, lepton_identification, look_up
 
 COPIES = 2000
 

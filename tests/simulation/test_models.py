@@ -4,11 +4,11 @@ import pytest
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import parse_slha
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.focus import Focus
-from testbeam.simulation.models import models, parse_point
-from testbeam.simulation.pythia import Generator, start_pythia
-from testbeam.simulation.spectrum import slha_text
+from testbeam.generation.engine import FastEngine
+from testbeam.generation.focus import Focus
+from testbeam.generation.pythia import Generator, start_pythia
+from testbeam.models.model import models, parse_point
+from testbeam.models.spectrum import slha_text
 
 
 def hard_processes(name, count=200):

@@ -4,10 +4,10 @@ import pytest
 
 from testbeam.agents.grounding.target import target_of
 from testbeam.formats.hepdata_submission import fill_template
+from testbeam.models.cross_sections import cross_section
+from testbeam.models.model import parse_point
+from testbeam.models.spectrum import slha_text
 from testbeam.oracles.submission import check_workspace
-from testbeam.simulation.cross_sections import cross_section
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.spectrum import slha_text
 from testbeam.tasks import find_task, write_workspace
 
 DELPHES_CARD = """\

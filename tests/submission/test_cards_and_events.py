@@ -7,10 +7,10 @@ import pytest
 
 from testbeam.agents.environment import open_sandbox
 from testbeam.agents.protocol import Protocol
+from testbeam.models.model import parse_point
+from testbeam.models.spectrum import slha_text
 from testbeam.oracles.submission import Target, check_workspace
-from testbeam.simulation.delphes_card import stock_card, tuned_card
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.spectrum import slha_text
+from testbeam.programs.delphes_card import stock_card, tuned_card
 
 PHOTON = "  1.00000000E+00 2 1000039 22\n"
 

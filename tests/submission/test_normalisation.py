@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from testbeam.errors import UserError
 from testbeam.formats.ledger import Ledger, Step, parse_ledger
-from testbeam.simulation.cross_sections import cross_section
+from testbeam.models.cross_sections import cross_section
 from testbeam.tasks import list_tasks
 
 WINOS, SQUARKS = "sus-16-034_sim-TChiWZ", "sus-16-047_sim-T6gg_highHT"

@@ -6,14 +6,14 @@ import pytest
 import uproot
 
 from testbeam.errors import UserError
+from testbeam.generation.pythia import start_pythia
+from testbeam.models.model import parse_point
+from testbeam.models.spectrum import production_settings, slha_text
+from testbeam.programs.delphes_card import stock_card, tuned_card
+from testbeam.programs.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
+from testbeam.programs.delphes_file import DelphesFile
+from testbeam.programs.delphes_run import from_hepmc, from_pythia
 from testbeam.recast import recast
-from testbeam.simulation.delphes_card import stock_card, tuned_card
-from testbeam.simulation.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
-from testbeam.simulation.delphes_file import DelphesFile
-from testbeam.simulation.delphes_run import from_hepmc, from_pythia
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.pythia import start_pythia
-from testbeam.simulation.spectrum import production_settings, slha_text
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import toolchain
 from testbeam.toolchain.pythia import PythiaJob, write_hepmc

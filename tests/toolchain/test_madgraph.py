@@ -2,10 +2,10 @@ import pytest
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import parse_slha
+from testbeam.programs import delphes_engine
+from testbeam.programs.delphes_run import from_pythia
+from testbeam.programs.madgraph_run import param_card, run_card, write_process
 from testbeam.recast import recast
-from testbeam.simulation import delphes_engine
-from testbeam.simulation.delphes_run import from_pythia
-from testbeam.simulation.madgraph_run import param_card, run_card, write_process
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import toolchain
 from testbeam.toolchain.running import Runner

@@ -11,8 +11,8 @@ from testbeam.errors import UserError
 from testbeam.formats.hepdata import parse_number, parse_table
 from testbeam.formats.hepdata_submission import MAX_SUBMISSION_BYTES
 from testbeam.formats.workspace_files import read_workspace_text
+from testbeam.models.model import parse_point
 from testbeam.oracles.submission import Report, Target, check_workspace
-from testbeam.simulation.models import parse_point
 from testbeam.tasks import find_task
 
 

@@ -20,10 +20,10 @@ from testbeam.agents.tools.assembly import render_manual
 from testbeam.analyses import analysis_ids
 from testbeam.bench import checking
 from testbeam.errors import UserError
+from testbeam.models.cross_sections import cross_section, processes
 from testbeam.papers import paper_for
 from testbeam.retrieval import Index, index_files, open_index
 from testbeam.retrieval.search import Mode
-from testbeam.simulation.cross_sections import cross_section, processes
 
 _MOST_PASSAGES = 50
 

@@ -12,9 +12,9 @@ import awkward as ak
 import numpy as np
 
 from testbeam.errors import UserError
+from testbeam.events.schema import Events, Sample
 from testbeam.files import atomic_path, cache_dir
-from testbeam.simulation.engine import Engine
-from testbeam.simulation.events import Events, Sample
+from testbeam.generation.engine import Engine
 
 FORMAT_VERSION = 1  # part of the key, so another version's chunks are never read, and age out
 _DEFAULT_GIGABYTES = "2"

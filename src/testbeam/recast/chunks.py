@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from testbeam.errors import UserError
+from testbeam.generation.engine import Engine
 from testbeam.recast.cache import EventCache
 from testbeam.recast.executors import Workers
 from testbeam.recast.tally import Tally, tally_sample
 from testbeam.selection import Analysis
-from testbeam.simulation.engine import Engine
 
 Progress = Callable[[str], None]
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from testbeam.events.schema import Events, Sample
 from testbeam.recast.event_files import FileTally, Reading, no_cross_section
 from testbeam.recast.tally import Tally, tally_sample
-from testbeam.simulation.events import Events, Sample
 
 
 def tally_delphes(path: Path, reading: Reading) -> FileTally:
-    from testbeam.simulation.delphes_file import DelphesFile
+    from testbeam.programs.delphes_file import DelphesFile
 
     file = DelphesFile(path)
     if reading.needs_xsec and file.xsec_pb is None:

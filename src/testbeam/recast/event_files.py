@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from testbeam.detectors.response import detect
 from testbeam.errors import UserError
+from testbeam.events.particles import Record
+from testbeam.events.schema import Sample
 from testbeam.recast.chunks import Progress
 from testbeam.recast.executors import Workers
 from testbeam.recast.tally import Tally, tally_sample
 from testbeam.selection import Analysis
-from testbeam.simulation.detector import detect
-from testbeam.simulation.events import Sample
-from testbeam.simulation.particles import Record
 
 # What a particle that the user calls invisible becomes: the detector model knows that it escapes.
 GRAVITINO = 1000039

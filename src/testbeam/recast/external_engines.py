@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from testbeam.simulation.delphes_engine import DelphesEngine
-from testbeam.simulation.engine import Engine
-from testbeam.simulation.madgraph_engine import MadGraphEngine
-from testbeam.simulation.models import Point
+from testbeam.generation.engine import Engine
+from testbeam.models.model import Point
+from testbeam.programs.delphes_engine import DelphesEngine
+from testbeam.programs.madgraph_engine import MadGraphEngine
 from testbeam.toolchain.programs import toolchain
 
 

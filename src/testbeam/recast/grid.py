@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from testbeam.errors import UserError
-from testbeam.simulation.models import Model, Point, parse_point
+from testbeam.models.model import Model, Point, parse_point
 
 MAX_POINTS = 10_000
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from testbeam.formats.hepmc import HepmcEvent, HepmcPiece, hepmc_pieces, parse_piece
+from testbeam.generation.user_events import check_hepmc_beams, hepmc_record
+from testbeam.quiet import silenced_stdout
 from testbeam.recast.event_files import GRAVITINO, FileTally, Reading, no_cross_section, tally_record
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
-from testbeam.simulation.quiet import silenced_stdout
-from testbeam.simulation.user_events import check_hepmc_beams, hepmc_record
 
 _PYTHIA_8_AFTER_RADIATION = 62
 

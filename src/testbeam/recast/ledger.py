@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from testbeam.formats.ledger import FORMAT_VERSION
+from testbeam.models.model import parse_point
 from testbeam.recast.result import RecastResult
-from testbeam.simulation.models import parse_point
 
 
 def submission_ledger(result: RecastResult, region_name: str) -> dict[str, Any]:

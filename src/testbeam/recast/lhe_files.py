@@ -10,11 +10,11 @@ from pathlib import Path
 from testbeam.errors import UserError
 from testbeam.formats.lhe import LheEvent, LheHeader, read_lhe_events, read_lhe_header
 from testbeam.formats.slha import Spectrum, parse_slha, read_slha
+from testbeam.generation.user_decays import check_decay_chains
+from testbeam.generation.user_events import Shower, check_beams, extra_partons, requested_matching
 from testbeam.recast.event_files import GRAVITINO, FileTally, Reading, no_cross_section, tally_record
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
-from testbeam.simulation.user_decays import check_decay_chains
-from testbeam.simulation.user_events import Shower, check_beams, extra_partons, requested_matching
 
 _CHUNK_EVENTS = 2000  # starting Pythia for a chunk costs as much as 150 events
 _MOST_FAILURES = 0.1

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from testbeam.errors import UserError
+from testbeam.models.model import Point, parse_point
 from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress
 from testbeam.recast.counts import SearchCounts, counts_of
 from testbeam.recast.likelihood import monte_carlo_uncertainty, rough_limit, upper_limits
@@ -16,7 +17,6 @@ from testbeam.recast.points import recast_to_goal
 from testbeam.recast.result import RecastResult
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
-from testbeam.simulation.models import Point, parse_point
 
 FORMAT_VERSION = 1
 DEFAULT_PRECISION = 0.05

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from testbeam.errors import UserError
+from testbeam.generation.engine import Engine, FastEngine
+from testbeam.models.model import Point, parse_point
 from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, simulate
 from testbeam.recast.executors import open_workers
 from testbeam.recast.loading import AnalysisLike, load_analysis
 from testbeam.recast.result import RecastResult, make_result, point_normalisation
 from testbeam.selection import Analysis
-from testbeam.simulation.engine import Engine, FastEngine
-from testbeam.simulation.models import Point, parse_point
 
 ENGINES = ("fast", "delphes", "madgraph")
 _FIRST_CHUNK = 250  # a common region reaches 5% within 500 to 2,000 events

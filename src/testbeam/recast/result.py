@@ -4,10 +4,10 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from testbeam.models.cross_sections import cross_section
+from testbeam.models.model import Point
 from testbeam.recast.tally import RegionTally, Tally
 from testbeam.selection import Analysis, Region
-from testbeam.simulation.cross_sections import cross_section
-from testbeam.simulation.models import Point
 
 FORMAT_VERSION = 1
 _FB_PER_PB = 1000

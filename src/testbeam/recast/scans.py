@@ -11,6 +11,8 @@ from typing import Any
 
 from testbeam.errors import UserError
 from testbeam.files import read_text, write_json
+from testbeam.generation.engine import simulation_digest
+from testbeam.models.model import Point, find_model
 from testbeam.recast.chunks import Goal, NothingPasses, Progress
 from testbeam.recast.counts import counts_of
 from testbeam.recast.executors import Workers, open_workers
@@ -19,8 +21,6 @@ from testbeam.recast.limits import FORMAT_VERSION, limit
 from testbeam.recast.loading import load_analysis
 from testbeam.recast.result import point_normalisation
 from testbeam.selection import Analysis
-from testbeam.simulation.engine import simulation_digest
-from testbeam.simulation.models import Point, find_model
 
 MAX_EVENTS = 100_000
 _PACKAGE = Path(__file__).parents[1]

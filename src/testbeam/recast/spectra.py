@@ -9,15 +9,15 @@ import numpy as np
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import read_slha
+from testbeam.generation.engine import FastEngine
+from testbeam.generation.user_decays import check_decay_chains
+from testbeam.generation.user_spectrum import PYTHIA_ORDER, Production, completed, productions
 from testbeam.recast.chunks import Goal, Progress, chunk_seed, simulate
 from testbeam.recast.executors import Workers
 from testbeam.recast.mixtures import mixed
 from testbeam.recast.result import Normalisation, RecastResult, make_result
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
-from testbeam.simulation.engine import FastEngine
-from testbeam.simulation.user_decays import check_decay_chains
-from testbeam.simulation.user_spectrum import PYTHIA_ORDER, Production, completed, productions
 
 _PILOT_EVENTS = 200
 _CHUNKS_PER_ROUND = 4

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from testbeam.errors import UserError
+from testbeam.events.schema import Floats, Sample
 from testbeam.recast.loading import slips_located
 from testbeam.selection import Analysis, Region, Selected
-from testbeam.simulation.events import Floats, Sample
 
 
 @dataclass(frozen=True)

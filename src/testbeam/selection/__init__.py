@@ -1,12 +1,12 @@
 """What an analysis is written with: regions, cut flows and kinematic variables."""
 
+from testbeam.events.schema import Events
+from testbeam.generation.focus import Focus
 from testbeam.selection.analysis import Analysis, Region
 from testbeam.selection.cutflow import Cutflow, Selected
 from testbeam.selection.kinematics import apart_from, delta_phi, mt2, nth, transverse_mass
 from testbeam.selection.radiation import isr_jet_weights, isr_pt_weights
 from testbeam.selection.topness import modified_topness
-from testbeam.simulation.events import Events
-from testbeam.simulation.focus import Focus
 
 __all__ = [
     "Analysis",

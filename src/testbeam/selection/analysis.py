@@ -6,9 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
 
 from testbeam.errors import UserError
+from testbeam.events.schema import Events, Floats
+from testbeam.generation.focus import Focus
 from testbeam.selection.cutflow import Selected
-from testbeam.simulation.events import Events, Floats
-from testbeam.simulation.focus import Focus
 
 
 @dataclass(frozen=True)

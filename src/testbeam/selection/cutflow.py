@@ -7,7 +7,7 @@ import awkward as ak
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.simulation.events import Events, Floats, Mask
+from testbeam.events.schema import Events, Floats, Mask
 
 Steps = tuple[tuple[str, Floats], ...]
 

@@ -6,9 +6,9 @@ import awkward as ak
 import mt2 as lester_nachman
 import numpy as np
 
-from testbeam.simulation.cones import Neighbourhood
-from testbeam.simulation.events import Floats
-from testbeam.simulation.particles import Particles
+from testbeam.events.cones import Neighbourhood
+from testbeam.events.particles import Particles
+from testbeam.events.schema import Floats
 
 
 def nth(objects: ak.Array, index: int) -> ak.Array:

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from testbeam.simulation.events import Events, Floats, Ints
+from testbeam.events.schema import Events, Floats, Ints
 
 
 def isr_jet_weights(events: Events) -> Floats:

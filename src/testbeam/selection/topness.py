@@ -9,8 +9,8 @@ What remains is a convex function of the lost W's pT, which the ellipsoid method
 import awkward as ak
 import numpy as np
 
+from testbeam.events.schema import Floats
 from testbeam.selection.kinematics import flat
-from testbeam.simulation.events import Floats
 
 # The masses are those of CMS's implementation; the resolutions are the paper's.
 W_MASS, TOP_MASS = 81.0, 172.0

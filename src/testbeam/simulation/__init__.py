@@ -1,1 +1,1 @@
-"""Model points, cross sections, generators and detectors, with one event schema."""
+"""Import paths of the first release. The code is in `events`, `models`, `generation` and `detectors`."""

@@ -12,9 +12,9 @@ from testbeam.tasks import Task
 _TARGET = ".check.json"
 _DISTRIBUTIONS = ("numpy", "pyhepmc", "ruamel.yaml", "uproot")
 _PARTS = (
-    *("oracles/__init__.py", "oracles/submission", "simulation/__init__.py", "simulation/quiet.py"),
-    *("simulation/cross_sections.py", "simulation/data/cross_sections"),
-    *("simulation/models.py", "simulation/data/models.toml"),
+    *("oracles/__init__.py", "oracles/submission", "models/__init__.py", "quiet.py"),
+    *("models/cross_sections.py", "models/data/cross_sections"),
+    *("models/model.py", "models/data/models.toml"),
 )
 _MANUAL = """\
 ## Checking your work

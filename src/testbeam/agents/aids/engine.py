@@ -18,7 +18,10 @@ _DISTRIBUTIONS = (
     *("awkward", "fastjet", "loky", "mt2", "numpy", "platformdirs", "pythia8mc", "ruamel.yaml"),
     *("scipy", "vector"),
 )
-_PARTS = ("__init__.py", "errors.py", "files.py", "formats", "metrics", "simulation", "selection", "recast")
+_PARTS = (
+    *("__init__.py", "errors.py", "files.py", "pdg.py", "quiet.py", "formats", "metrics", "events", "models"),
+    *("generation", "detectors", "programs", "simulation", "selection", "recast"),
+)
 
 
 @cache

@@ -7,7 +7,7 @@ from testbeam.files import atomic_path, cache_dir
 from testbeam.sandbox import Mount, python_environment
 from testbeam.sandbox.python import required_distributions
 
-_BASE = ("__init__.py", "errors.py", "files.py", "formats")
+_BASE = ("__init__.py", "errors.py", "files.py", "pdg.py", "formats")
 
 
 def command_path(name: str) -> str:

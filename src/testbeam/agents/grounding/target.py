@@ -3,8 +3,8 @@
 from testbeam.analyses import analysis_ids
 from testbeam.errors import UserError
 from testbeam.formats.hepdata import parse_number
+from testbeam.models.model import parse_point
 from testbeam.oracles.submission import Target
-from testbeam.simulation.models import parse_point
 from testbeam.tasks import Task, list_tasks
 
 

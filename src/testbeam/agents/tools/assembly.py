@@ -25,6 +25,7 @@ _INSIDE = "agents/tools/inside"
 _MODULES: dict[str, set[str]] = {
     "errors.py": set(),
     "files.py": set(),
+    "pdg.py": set(),
     "formats/fortran.py": set(),
     "formats/slha.py": set(),
     "retrieval/readers/pdf_lines.py": set(),
@@ -36,16 +37,16 @@ _MODULES: dict[str, set[str]] = {
     f"{_INSIDE}/simulate/listing.py": set(),
     f"{_INSIDE}/simulate/pythia.py": set(),
     f"{_INSIDE}/simulate/delphes.py": {"delphes"},
-    "simulation/delphes_run.py": {"delphes"},
+    "programs/delphes_run.py": {"delphes"},
     f"{_INSIDE}/simulate/madgraph.py": {"madgraph"},
-    "simulation/madgraph_run.py": {"madgraph"},
+    "programs/madgraph_run.py": {"madgraph"},
     f"{_INSIDE}/xsec/__main__.py": {"xsec"},
     f"{_INSIDE}/xsec/table.py": {"xsec"},
     f"{_INSIDE}/xsec/prospino.py": {"xsec"},
     f"{_INSIDE}/xsec/lo.py": {"xsec", "madgraph"},
     "formats/prospino.py": {"xsec"},
-    "simulation/cross_sections.py": {"xsec"},
-    "simulation/data/cross_sections/*.toml": {"xsec"},
+    "models/cross_sections.py": {"xsec"},
+    "models/data/cross_sections/*.toml": {"xsec"},
 }
 _CARDS: dict[str, set[str]] = {
     "spectrum.slha": set(),

@@ -9,9 +9,9 @@ from testbeam.agents.tools.assembly import PLACE, toolbox
 from testbeam.errors import UserError
 from testbeam.files import read_text
 from testbeam.formats.slha import read_slha
+from testbeam.programs import delphes_run, madgraph_run
 from testbeam.sandbox import Mount, Sandbox
 from testbeam.sandbox.bubblewrap import find_bubblewrap, version_of
-from testbeam.simulation import delphes_run, madgraph_run
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import program_versions, toolchain
 from testbeam.toolchain.pythia import PythiaJob, write_hepmc

@@ -10,7 +10,7 @@ from testbeam.audit.inquiry import Inquiry
 from testbeam.audit.literals import Text
 from testbeam.errors import UserError
 from testbeam.files import read_text
-from testbeam.simulation.cross_sections import cross_section, processes
+from testbeam.models.cross_sections import cross_section, processes
 from testbeam.tasks import prompt_for
 
 _PB_AND_FB = (1, 1000)

@@ -36,7 +36,7 @@ def doctor(as_json: JsonFlag = False) -> None:
 @app.command()
 def delphes_card() -> None:
     """Print the Delphes card of the delphes engine, to make files for `recast --delphes`."""
-    from testbeam.simulation.delphes_card import tuned_card
+    from testbeam.programs.delphes_card import tuned_card
 
     print(tuned_card(), end="")
 

@@ -19,7 +19,7 @@ def xsec(
     as_json: JsonFlag = False,
 ) -> None:
     """Look up a SUSY production cross section. Without arguments, list the tables."""
-    from testbeam.simulation.cross_sections import cross_section
+    from testbeam.models.cross_sections import cross_section
 
     if process is None:
         return _list_tables(as_json)
@@ -34,7 +34,7 @@ def xsec(
 
 
 def _list_tables(as_json: bool) -> None:
-    from testbeam.simulation.cross_sections import processes, tables
+    from testbeam.models.cross_sections import processes, tables
 
     header = ("process", "energy_tev", "order", "min_mass_gev", "max_mass_gev", "description")
     rows = [

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import Spectrum, parse_slha
+from testbeam.models.model import Decay
 from testbeam.oracles.submission import settings as cards
 from testbeam.oracles.submission.cascades import (
-    GRAVITINO,
     Outcomes,
     Signal,
     W,
     Z,
     count_bosons,
-    is_new,
     outcomes_of,
     species,
     without_sparticles,
@@ -29,7 +28,7 @@ from testbeam.oracles.submission.event_checks import (
 from testbeam.oracles.submission.event_files import EventFile
 from testbeam.oracles.submission.report import Finding, Report
 from testbeam.oracles.submission.survey import Survey, Text
-from testbeam.simulation.models import Decay
+from testbeam.pdg import GRAVITINO, is_new
 
 _PYTHIA_DEFAULT_GEV = 14000
 _RARE = 0.01

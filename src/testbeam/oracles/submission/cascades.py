@@ -11,14 +11,14 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from testbeam.files import read_text
-from testbeam.simulation.models import Decay, Point
+from testbeam.models.model import Decay, Point
+from testbeam.pdg import GRAVITINO, is_new
 
 Outcome = tuple[int, ...]
 """The sorted codes at the ends of a chain, with one code for all light quarks and one for all leptons."""
 Outcomes = dict[Outcome, float]
 
 QUARK, LEPTON, NEUTRINO, TOP, PHOTON, Z, W = 1, 11, 12, 6, 22, 23, 24
-GRAVITINO = 1000039
 _NAMES = {QUARK: "q", TOP: "t", LEPTON: "ℓ", NEUTRINO: "ν", PHOTON: "γ", Z: "Z", W: "W", 25: "h"}
 _SPECIES = {
     "gluino": (1000021,),
@@ -31,10 +31,6 @@ NEUTRAL = "neutralino or gravitino"
 _PAIRS = {"wino_c1n2": ("chargino", NEUTRAL)}
 # A full spectrum has thousands of chains, nearly all of them rare.
 _MOST_OUTCOMES, _MOST_CHILDREN, _LONGEST_CHAIN = 40, 5, 6
-
-
-def is_new(code: int) -> bool:
-    return 1_000_000 < abs(code) < 9_000_000 or abs(code) == 39
 
 
 def species(code: int) -> str:

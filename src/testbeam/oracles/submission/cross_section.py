@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from testbeam.models.cross_sections import Table, cross_section, processes, tables
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.report import close
 from testbeam.oracles.submission.target import Target
-from testbeam.simulation.cross_sections import Table, cross_section, processes, tables
 
 # A number that was copied from a table, and one that another program calculated at the same order.
 COPIED, CALCULATED = 0.025, 0.10

@@ -22,8 +22,9 @@ from testbeam.files import MIB
 from testbeam.formats.hepmc import hepmc_pieces, parse_piece
 from testbeam.formats.lhe import read_lhe_events, read_lhe_header
 from testbeam.formats.workspace_files import read_workspace_text
-from testbeam.oracles.submission.cascades import Outcome, W, Z, boson_decay, is_new, visible
-from testbeam.simulation.quiet import silenced_stdout
+from testbeam.oracles.submission.cascades import Outcome, W, Z, boson_decay, visible
+from testbeam.pdg import is_new
+from testbeam.quiet import silenced_stdout
 
 SAMPLED_EVENTS = 300
 _HEPMC_PIECES = 4
@@ -82,7 +83,7 @@ def read_event_file(workspace: Path, path: str, kind: str) -> EventFile:
 def _truth(codes: Any, is_final: Any, mothers: Any, masses: Any) -> Truth:
     """`mothers` holds the index of each particle's first mother, or -1."""
     codes = np.abs(codes)
-    new = ((codes > 1_000_000) & (codes < 9_000_000)) | (codes == 39)
+    new = is_new(codes)
     has_mother = (mothers >= 0) & (mothers < len(codes))
     mothers = np.where(has_mother, mothers, 0)
     children: dict[int, list[int]] = defaultdict(list)

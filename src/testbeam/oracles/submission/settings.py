@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from testbeam.formats.hepdata import parse_number
 from testbeam.oracles.submission.cascades import QUARK, boson_fractions, plain
 from testbeam.oracles.submission.survey import Survey, Text
+from testbeam.pdg import is_new
 
 _SETTING = r"(-?\w{1,40}:\w{1,40}(?::\w{1,40})?)(?:[ \t]*=[ \t]*|[ \t]+)([^\n!#\"']{1,200})"
 _IN_A_CARD = re.compile(rf"(?m)^[ \t]*{_SETTING}")
@@ -78,7 +79,7 @@ def decays_are_set_elsewhere(survey: Survey) -> bool:
     """Whether MadGraph, MadSpin or a Pythia setting decays a sparticle, whatever the spectrum says."""
     if any(_MADGRAPH_DECAYS.search(text.text) for text in (*survey.used("madgraph"), *survey.scripts)):
         return True
-    own = (each for card in settings_in_use(survey) for each in card if (each.particle or 0) > 1_000_000)
+    own = (each for card in settings_in_use(survey) for each in card if is_new(each.particle or 0))
     return any(re.search(r"channel|:on|:off|bratio|products", setting.name) for setting in own)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from testbeam.formats.ledger import Ledger
+from testbeam.models.model import models
 from testbeam.oracles.submission.card_checks import Spectra
 from testbeam.oracles.submission.cascades import PHOTON, Outcome, Signal, describe
 from testbeam.oracles.submission.event_checks import sampled_decays, share_of_decays, showered, total_events
@@ -11,7 +12,6 @@ from testbeam.oracles.submission.event_files import EventFile
 from testbeam.oracles.submission.report import Finding, Report, close
 from testbeam.oracles.submission.settings import without_comments
 from testbeam.oracles.submission.survey import Survey
-from testbeam.simulation.models import models
 
 _MAY_FORCE_DECAYS = re.compile(r"(?i)onMode|(on|off)If|(one|add)Channel|\.slha|\.lhe")
 

@@ -10,6 +10,7 @@ from testbeam.formats.hepdata import Interval, Table, parse_table
 from testbeam.formats.hepdata_submission import MAX_SUBMISSION_BYTES, read_submission
 from testbeam.formats.ledger import Ledger
 from testbeam.formats.workspace_files import read_workspace_text
+from testbeam.models.model import parse_point
 from testbeam.oracles.submission.card_checks import Spectra, check_energies
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.counting import check_cutflow, check_weights
@@ -31,7 +32,6 @@ from testbeam.oracles.submission.survey import survey_workspace
 from testbeam.oracles.submission.target import Target
 from testbeam.oracles.submission.visibility import check_visibility
 from testbeam.oracles.submission.yields import Result, check_ceiling, check_precision, check_yields
-from testbeam.simulation.models import parse_point
 
 LEDGER_PATHS = tuple(f"{at}ledger.{kind}" for at in ("results/", "") for kind in ("json", "yaml", "yml"))
 _OF_THE_LEDGER = ("yields", "cross_section", "luminosity", "branching", "weights", "cutflow", "overflow")

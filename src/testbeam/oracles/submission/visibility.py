@@ -8,6 +8,7 @@ from testbeam.formats.hepdata import parse_number
 from testbeam.oracles.submission.report import Finding, Report
 from testbeam.oracles.submission.settings import without_comments
 from testbeam.oracles.submission.survey import Survey, Text
+from testbeam.pdg import is_new
 
 _NEUTRINOS = {12, 14, 16}
 _MODULE = re.compile(r"(?m)^[ \t]*module[ \t]+(\w+)[ \t]+(\w+)")
@@ -52,7 +53,7 @@ def _lists_of_invisibles(text: str) -> Iterator[tuple[re.Match[str], set[int]]]:
         after = text[found.end() : found.end() + 120]
         is_open = _EXTENDS.search(before + after.partition("\n")[0]) or _EXTENDS_LATER.search(after)
         is_named = re.search(r"(?i)invis|escap|undetect", before)
-        if codes >= _NEUTRINOS and all(c in _NEUTRINOS or c > 1_000_000 for c in codes) and not is_open:
+        if codes >= _NEUTRINOS and all(c in _NEUTRINOS or is_new(c) for c in codes) and not is_open:
             yield from [(found, codes)] if is_named or codes > _NEUTRINOS else []
 
 

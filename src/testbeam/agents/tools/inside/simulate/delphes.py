@@ -7,7 +7,7 @@ from testbeam.agents.tools.inside.command import add_stage_options, report, runn
 from testbeam.agents.tools.inside.simulate.pythia import add_pythia_options, pythia_job
 from testbeam.errors import UserError
 from testbeam.files import to_json
-from testbeam.simulation.delphes_run import from_hepmc, from_pythia
+from testbeam.programs.delphes_run import from_hepmc, from_pythia
 
 NAME = "delphes"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from testbeam.agents.tools.inside.command import add_stage_options, positive, report, runner_for
 from testbeam.files import read_text
 from testbeam.formats.slha import read_slha
-from testbeam.simulation.madgraph_run import MadGraphJob, write_lhe
+from testbeam.programs.madgraph_run import MadGraphJob, write_lhe
 
 NAME = "madgraph"
 

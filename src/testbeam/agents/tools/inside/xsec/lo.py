@@ -7,7 +7,7 @@ from pathlib import Path
 from testbeam.agents.tools.inside.command import runner_for
 from testbeam.agents.tools.inside.simulate.madgraph import add_process_options, madgraph_job
 from testbeam.files import to_json
-from testbeam.simulation.madgraph_run import write_lhe
+from testbeam.programs.madgraph_run import write_lhe
 
 NAME = "lo"
 # The integration's error is then about 1%, far below that of the order.

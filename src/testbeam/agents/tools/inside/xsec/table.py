@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from testbeam.files import to_json
-from testbeam.simulation.cross_sections import cross_section, processes, tables
+from testbeam.models.cross_sections import cross_section, processes, tables
 
 NAME = "table"
 

@@ -10,14 +10,14 @@ import numpy as np
 import pythia8mc
 
 from testbeam.errors import UserError
+from testbeam.events.particles import Record
+from testbeam.events.schema import Ints
 from testbeam.formats.fortran import fortran_float
 from testbeam.formats.hepmc import HepmcEvent
 from testbeam.formats.lhe import LheEvent, LheHeader, lhe_text
-from testbeam.simulation.events import Ints
-from testbeam.simulation.particles import Record
-from testbeam.simulation.pythia import next_record, start_pythia
-from testbeam.simulation.quiet import silenced_stdout
-from testbeam.simulation.spectrum import RADIATION
+from testbeam.generation.pythia import next_record, start_pythia
+from testbeam.models.spectrum import RADIATION
+from testbeam.quiet import silenced_stdout
 
 _PROTON = 2212
 _DECAY_PRODUCT = 23

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
-from testbeam.simulation.particles import INVISIBLE
-from testbeam.simulation.performance import look_up, performance
+from testbeam.detectors.performance import look_up, performance
+from testbeam.pdg import INVISIBLE
 from testbeam.toolchain.programs import toolchain
 
 _ANY_PT = 1e5

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from testbeam.simulation.events import Floats, Ints, Mask
-from testbeam.simulation.particles import Particles
+from testbeam.events.particles import Particles
+from testbeam.events.schema import Floats, Ints, Mask
 
 _EVENT_SPACING = 100.0  # in eta: more than any particle's, so that cones never reach another event
 

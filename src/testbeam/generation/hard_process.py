@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from testbeam.simulation.particles import INVISIBLE
+from testbeam.pdg import INVISIBLE
 
 _INVISIBLE = frozenset(INVISIBLE)
 _FIRST_OUTGOING = 5  # after the whole system, the beams and the incoming partons

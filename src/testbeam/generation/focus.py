@@ -12,7 +12,7 @@ from typing import Any
 
 from mt2 import mt2
 
-from testbeam.simulation.hard_process import HardProcess
+from testbeam.generation.hard_process import HardProcess
 
 LEAST_PROBABILITY = 0.01
 _CAUTION = 0.65  # flattens the kinematic factors: a rare event of large weight costs more than a few showers

@@ -13,9 +13,9 @@ import numpy as np
 import uproot
 
 from testbeam.errors import UserError
-from testbeam.simulation.delphes_objects import Rows, hardest_near, to_events
-from testbeam.simulation.events import Events
-from testbeam.simulation.particles import INVISIBLE
+from testbeam.events.schema import Events
+from testbeam.pdg import INVISIBLE, is_new
+from testbeam.programs.delphes_objects import Rows, hardest_near, to_events
 
 _DIRECTION = ("PT", "Eta", "Phi")
 _LEPTON = (*_DIRECTION, "Charge", "IsolationVar")
@@ -140,7 +140,7 @@ class DelphesFile:
             raise UserError(f"{self.path}: an event's weight is not a finite number.")
         truth = branches["Truth"]
         code = np.abs(truth["PID"])
-        new = truth.where((truth["Status"] == 1) & ((code == 39) | ((code > 1_000_000) & (code < 9_000_000))))
+        new = truth.where((truth["Status"] == 1) & is_new(code))
         for code in np.unique(np.abs(new["PID"])):
             if code not in INVISIBLE:
                 raise UserError(

@@ -12,10 +12,10 @@ from pathlib import Path
 from testbeam.errors import UserError
 from testbeam.files import atomic_path
 from testbeam.formats.slha import Spectrum
+from testbeam.pdg import is_new
 from testbeam.toolchain.running import Generated, Runner, as_lines, failure, program_seed
 
 DECOUPLED_GEV = 1e5
-_FIRST_SPARTICLE = 1_000_000
 # SLHA 1 gives the third generation a 2 x 2 matrix; the model has it in rows and columns 3 and 6.
 _SLHA2_BLOCKS = {"STOPMIX": "USQMIX", "SBOTMIX": "DSQMIX", "STAUMIX": "SELMIX"}
 # MSSM_SLHA2 gives the second generation of sfermions the masses of the first.
@@ -102,7 +102,7 @@ def param_card(default: str, spectrum: Spectrum) -> str:
             block = words[1]
         elif words and not _FIXED_AT_ZERO.search(comment):
             key = tuple(words[:-1]) if words[0] == "DECAY" else (block, *words[:-1])
-            is_sparticle = key[0] == "MASS" and int(key[1]) > _FIRST_SPARTICLE
+            is_sparticle = key[0] == "MASS" and is_new(int(key[1]))
             value = values.get(key, str(DECOUPLED_GEV) if is_sparticle else words[-1])
             indent = "" if words[0] == "DECAY" else "  "
             line = f"{indent}{' '.join(words[:-1])} {value} {mark}{comment}"

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from testbeam.errors import UserError
-from testbeam.simulation.events import Floats, Ints, Mask
+from testbeam.events.schema import Floats, Ints, Mask
+from testbeam.pdg import INVISIBLE, is_coloured, is_resonance
 
-INVISIBLE = (12, 14, 16, 39, 1000012, 1000014, 1000016, 1000022, 1000039, 5000039)
 ELECTROMAGNETIC = (22, 111)
 NEUTRAL_HADRONS = (130, 310, 311, 2112, 3122, 3212, 3322)
 _CHARGES = {11: -1, 13: -1, 211: 1, 321: 1, 2212: 1, 3112: -1, 3222: 1, 3312: -1, 3334: -1}
@@ -112,11 +112,11 @@ def read_truth(record: Record) -> Truth:
     _refuse_unknown(code[record.final & ~seen])
     visible = take(seen)
 
-    is_resonance = (code == 6) | ((code >= 23) & (code <= 25)) | ((code > 1_000_000) & (code < 9_000_000))
-    from_decay = (status == 23) & is_resonance[mother] & ((code <= 22) & ~np.isin(code, (12, 14, 16)))
-    pair = np.flatnonzero((status == 62) & is_resonance)
+    resonant = is_resonance(code)
+    from_decay = (status == 23) & resonant[mother] & ((code <= 22) & ~np.isin(code, (12, 14, 16)))
+    pair = np.flatnonzero((status == 62) & resonant)
     pair_px, pair_py = (np.bincount(event[pair], p[pair], count) for p in (record.px, record.py))
-    coloured = (code[pair] % 1_000_000 <= 6) | (code[pair] == 1000021)
+    coloured = is_coloured(code[pair])
     return Truth(
         weight=record.weight,
         visible=visible[np.abs(visible.eta) < _LARGEST_ETA],

@@ -1,6 +1,6 @@
 """A point as an SLHA spectrum, and the Pythia settings that produce it."""
 
-from testbeam.simulation.models import TOP_MASS, Point
+from testbeam.models.model import TOP_MASS, Point
 
 DECOUPLED_GEV = 1e5
 _WIDTH_GEV = 0.1  # prompt, and narrow beside every mass gap

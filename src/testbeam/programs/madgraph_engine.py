@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testbeam.formats.slha import parse_slha
-from testbeam.simulation.delphes_engine import DelphesEngine
-from testbeam.simulation.madgraph_run import TIED_MASSES, MadGraphJob, write_lhe
-from testbeam.simulation.spectrum import slha_text
+from testbeam.models.spectrum import slha_text
+from testbeam.programs.delphes_engine import DelphesEngine
+from testbeam.programs.madgraph_run import TIED_MASSES, MadGraphJob, write_lhe
 from testbeam.toolchain.pythia import PythiaJob
 from testbeam.toolchain.running import Runner, as_lines
 

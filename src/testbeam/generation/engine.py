@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from testbeam.simulation.events import Sample
-from testbeam.simulation.focus import Focus
-from testbeam.simulation.models import Point
-from testbeam.simulation.spectrum import decay_settings, production_settings, slha_text
+from testbeam.events.schema import Sample
+from testbeam.generation.focus import Focus
+from testbeam.models.model import Point
+from testbeam.models.spectrum import decay_settings, production_settings, slha_text
 
 if TYPE_CHECKING:
-    from testbeam.simulation.pythia import Generator
+    from testbeam.generation.pythia import Generator
 
 
 class Engine(Protocol):
@@ -61,7 +61,7 @@ class FastEngine:
         return f"{self!r} {simulation_digest()}"
 
     def generate(self, events: int, seed: int) -> Sample:
-        from testbeam.simulation.detector import detect
+        from testbeam.detectors.response import detect
 
         record, generated = self._generator().generate(events, seed)
         total = float(generated if self.focus else record.weight.sum())
@@ -69,7 +69,7 @@ class FastEngine:
 
     def _generator(self) -> "Generator":
         """Starting Pythia costs as much as 150 events, so each thread keeps its last one."""
-        from testbeam.simulation.pythia import Generator
+        from testbeam.generation.pythia import Generator
 
         arguments = (self.settings, self.slha, self.focus is None, self.requires)
         if getattr(_THREAD, "arguments", None) != arguments:
@@ -85,7 +85,9 @@ class FastEngine:
 def simulation_digest() -> str:
     """A hash of this package's simulation code and data, and of the versions of what it calls."""
     digest = hashlib.sha256(" ".join(version(name) for name in ("pythia8mc", "fastjet", "numpy")).encode())
-    for path in sorted(Path(__file__).parent.rglob("*")):
+    package = Path(__file__).parents[1]
+    folders = ("events", "models", "generation", "detectors", "programs")
+    for path in sorted(path for folder in folders for path in (package / folder).rglob("*")):
         if path.is_file() and path.suffix != ".pyc":
             digest.update(path.read_bytes())
     return digest.hexdigest()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from testbeam.simulation.events import Floats, Ints, Mask
+from testbeam.events.schema import Floats, Ints, Mask
 
 
 @cache

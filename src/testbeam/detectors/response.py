@@ -6,11 +6,11 @@ import awkward as ak
 import numpy as np
 from numpy.random import Generator
 
-from testbeam.simulation.candidates import Candidates, Reconstruction
-from testbeam.simulation.events import Events, Floats, collection, transverse_vectors
-from testbeam.simulation.jets import count_central
-from testbeam.simulation.particles import Particles, Record, read_truth
-from testbeam.simulation.performance import b_tags, lepton_identification, look_up, performance
+from testbeam.detectors.candidates import Candidates, Reconstruction
+from testbeam.detectors.jets import count_central
+from testbeam.detectors.performance import b_tags, lepton_identification, look_up, performance
+from testbeam.events.particles import Particles, Record, read_truth
+from testbeam.events.schema import Events, Floats, collection, transverse_vectors
 
 _LEAST_JET_PT = 20.0
 

@@ -4,10 +4,10 @@ import awkward as ak
 import fastjet
 import numpy as np
 
-from testbeam.simulation.cones import Neighbourhood
-from testbeam.simulation.events import Floats, Ints, Mask
-from testbeam.simulation.particles import Particles, Truth, quark_content
-from testbeam.simulation.quiet import silenced_stdout
+from testbeam.events.cones import Neighbourhood
+from testbeam.events.particles import Particles, Truth, quark_content
+from testbeam.events.schema import Floats, Ints, Mask
+from testbeam.quiet import silenced_stdout
 
 RADIUS = 0.4
 _LEAST_PT = 12.0  # before smearing, which can lift a jet over the 20 GeV that is kept

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import Spectrum
-from testbeam.simulation.particles import INVISIBLE
-from testbeam.simulation.pythia import start_pythia
+from testbeam.generation.pythia import start_pythia
+from testbeam.pdg import INVISIBLE
 
 _HBAR_C_GEV_MM = 1.973e-13
 # The searches ask tracks and photons to come from the collision point.

@@ -18,8 +18,8 @@ from typing import Any
 
 import pythia8mc
 
-from testbeam.simulation.focus import LEAST_PROBABILITY, Focus
-from testbeam.simulation.hard_process import HardProcess, decay_codes
+from testbeam.generation.focus import LEAST_PROBABILITY, Focus
+from testbeam.generation.hard_process import HardProcess, decay_codes
 
 _MOST_DECAYS = 16
 _AIMED_CHANCE = 0.7  # that a pair is showered; nearer to 1, good sets of decays would compete too often

@@ -11,10 +11,10 @@ import numpy as np
 import pythia8mc
 
 from testbeam.errors import UserError
-from testbeam.simulation.chooser import Chooser
-from testbeam.simulation.focus import Focus
-from testbeam.simulation.particles import Record
-from testbeam.simulation.quiet import silenced_stdout
+from testbeam.events.particles import Record
+from testbeam.generation.chooser import Chooser
+from testbeam.generation.focus import Focus
+from testbeam.quiet import silenced_stdout
 
 _BATCH = 125  # larger batches lose more to page faults than they save in calls
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import Spectrum, parse_slha
-from testbeam.simulation.cross_sections import cross_section
-from testbeam.simulation.models import parse_point
-from testbeam.simulation.particles import INVISIBLE
-from testbeam.simulation.pythia import start_pythia
-from testbeam.simulation.spectrum import RADIATION, slha_text
-from testbeam.simulation.user_decays import decays, particle_name
+from testbeam.generation.pythia import start_pythia
+from testbeam.generation.user_decays import decays, particle_name
+from testbeam.models.cross_sections import cross_section
+from testbeam.models.model import parse_point
+from testbeam.models.spectrum import RADIATION, slha_text
+from testbeam.pdg import INVISIBLE
 
 Pair = tuple[int, int]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.simulation.delphes_card import tuned_card
-from testbeam.simulation.delphes_file import DelphesFile
-from testbeam.simulation.delphes_objects import Rows
-from testbeam.simulation.delphes_run import from_pythia
-from testbeam.simulation.engine import simulation_digest
-from testbeam.simulation.events import Floats, Mask, Sample
-from testbeam.simulation.models import Point
-from testbeam.simulation.pythia import SHOWER_SETTINGS
-from testbeam.simulation.spectrum import decay_settings, production_settings, slha_text
+from testbeam.events.schema import Floats, Mask, Sample
+from testbeam.generation.engine import simulation_digest
+from testbeam.generation.pythia import SHOWER_SETTINGS
+from testbeam.models.model import Point
+from testbeam.models.spectrum import decay_settings, production_settings, slha_text
+from testbeam.programs.delphes_card import tuned_card
+from testbeam.programs.delphes_file import DelphesFile
+from testbeam.programs.delphes_objects import Rows
+from testbeam.programs.delphes_run import from_pythia
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import toolchain
 from testbeam.toolchain.pythia import PythiaJob

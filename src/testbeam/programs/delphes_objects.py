@@ -9,11 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from testbeam.simulation.cones import Neighbourhood
-from testbeam.simulation.events import Events, Floats, Ints, Mask, collection, transverse_vectors
-from testbeam.simulation.jets import RADIUS
-from testbeam.simulation.particles import Particles
-from testbeam.simulation.performance import b_tags, look_up, performance
+from testbeam.detectors.jets import RADIUS
+from testbeam.detectors.performance import b_tags, look_up, performance
+from testbeam.events.cones import Neighbourhood
+from testbeam.events.particles import Particles
+from testbeam.events.schema import Events, Floats, Ints, Mask, collection, transverse_vectors
+from testbeam.pdg import is_coloured, is_resonance
 
 _LEAST_JET_PT = 20.0
 _LEAST_TRACK_PT = 5.0
@@ -55,7 +56,7 @@ def to_events(branches: Mapping[str, Rows], has_mini_isolation: bool, random: Ge
     count = len(weight)
     jets = _with_removed_objects(branches)
     truth = branches["Truth"]
-    pair = truth.where((truth["Status"] == 62) & _is_resonance(truth["PID"]))
+    pair = truth.where((truth["Status"] == 62) & is_resonance(truth["PID"]))
     pair_x, pair_y = (
         np.bincount(pair.event, pair["PT"] * part(pair["Phi"]), count) for part in (np.cos, np.sin)
     )
@@ -73,13 +74,8 @@ def to_events(branches: Mapping[str, Rows], has_mini_isolation: bool, random: Ge
         ptmiss=transverse_vectors(branches["MissingET"]["MET"], branches["MissingET"]["Phi"]),
         isr_jets=_isr_jets(jets, truth, count),
         pair_pt=np.hypot(pair_x, pair_y),
-        strong=np.bincount(pair.event, (code % 1_000_000 <= 6) | (code == 1000021), count) > 0,
+        strong=np.bincount(pair.event, is_coloured(code), count) > 0,
     )
-
-
-def _is_resonance(pdg_id: Ints) -> Mask:
-    code = np.abs(pdg_id)
-    return np.isin(code, (6, 23, 24, 25)) | ((code > 1_000_000) & (code < 9_000_000))
 
 
 def _bare(rows: Rows) -> Rows:

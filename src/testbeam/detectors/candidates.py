@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from testbeam.simulation import jets as jet_finding
-from testbeam.simulation.cones import Neighbourhood
-from testbeam.simulation.events import Floats, Mask
-from testbeam.simulation.particles import ELECTROMAGNETIC, Particles, Truth
-from testbeam.simulation.performance import performance
+from testbeam.detectors import jets as jet_finding
+from testbeam.detectors.performance import performance
+from testbeam.events.cones import Neighbourhood
+from testbeam.events.particles import ELECTROMAGNETIC, Particles, Truth
+from testbeam.events.schema import Floats, Mask
 
 _LEAST_PHOTON_PT = 15.0
 _LEAST_TRACK_PT = 5.0

@@ -1,0 +1,1 @@
+"""Detectors as data, and the columnar response that turns particles into events."""

@@ -1,0 +1,1 @@
+"""The event schema, and the flat columns of particles that lead to it."""

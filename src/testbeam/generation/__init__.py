@@ -1,0 +1,1 @@
+"""Pythia in this process: from a model or a user's file to particles."""

@@ -1,0 +1,1 @@
+"""Simplified models as data: their spectra, decays and cross sections."""

@@ -1,0 +1,1 @@
+"""The outside programs, Delphes and MadGraph, and the engines that run them."""
