@@ -16,7 +16,7 @@ MADGRAPH_OPTIONS = {
     # MadGraph's own interfaces to these are not installed.
     **dict.fromkeys(("pythia8_path", "mg5amc_py8_interface_path", "eps_viewer"), "None"),
 }
-IMPORTS = "import awkward, matplotlib.pyplot, mplhep, pypdfium2, uproot, vector.backends.awkward, yaml"
+IMPORTS = "import awkward, matplotlib.pyplot, mplhep, pyhf, pypdfium2, uproot, vector.backends.awkward, yaml"
 
 
 def run(*command: str | Path) -> None:

@@ -17,6 +17,7 @@ _ALWAYS = (
     "mplhep==1.1.2",
     "numpy=2.4",
     "perl",
+    "pyhf==0.7.6",
     "pypdfium2==5.6.0",
     "pythia8==8.312",
     "python=3.11",
@@ -43,6 +44,7 @@ PACKAGES = {
     "awkward": "awkward",
     "vector": "vector",
     "matplotlib": "matplotlib-base",
+    "pyhf": "pyhf",
 }
 
 
