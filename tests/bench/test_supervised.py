@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testbeam.agents.transcript import read_transcript
-from testbeam.bench import keeper
+from testbeam.bench import background_sandbox
 from testbeam.bench.record import find_runs, read_record
 from testbeam.bench.scoring import rescore_run
 from testbeam.bench.terminal import _Recorder, open_shell
@@ -28,7 +28,7 @@ def start(cli, task, bare, tmp_path):
 
     yield started
     for folder in find_runs(tmp_path):
-        keeper.stop(folder)
+        background_sandbox.stop(folder)
 
 
 def test_a_supervised_run_records_every_command_and_becomes_an_ordinary_run(cli, start):
@@ -87,10 +87,10 @@ def test_when_time_is_up_the_sandbox_closes_and_what_is_left_is_scored(cli, star
     assert (summary["limit"], summary["wall_s"], summary["valid"]) == ("time", 8, True)
 
 
-def test_a_run_goes_on_after_its_keeper_has_gone(cli, start):
+def test_a_run_goes_on_after_its_background_process_has_gone(cli, start):
     run = start()
     cli("exec", run, "--", "echo kept > note")
-    keeper.stop(run)
+    background_sandbox.stop(run)
     assert cli("exec", run, "--json", "--", "cat note").json["stdout"] == "kept\n"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from testbeam.agents.transcript import KeptOutput, Step, append_steps
-from testbeam.bench import keeper
+from testbeam.bench import background_sandbox
 from testbeam.bench.record import WORKSPACE, RunRecord, read_record, write_record
 from testbeam.errors import UserError
 from testbeam.sandbox import Completed, Process, SandboxClosed
@@ -35,7 +35,7 @@ def start_run(request: "Request", out: Path, name: str) -> Path:
             break
     plan.fill(run_dir / WORKSPACE)
     write_record(run_dir, plan.new_record(epoch, name))
-    with keeper.connect(run_dir):
+    with background_sandbox.connect(run_dir):
         return run_dir
 
 
@@ -45,7 +45,7 @@ def open_record(run_dir: Path, *, needs_time: bool = True) -> RunRecord:
         raise UserError(f"{run_dir}: was not made by `testbeam start`.")
     if record.status != "open":
         raise UserError(f"{run_dir}: is finished, and cannot be changed. Start a new run.")
-    if needs_time and keeper.seconds_left(record) <= 0:
+    if needs_time and background_sandbox.seconds_left(record) <= 0:
         raise UserError(f"{run_dir}: its time is up. Score it with: testbeam finish {run_dir}")
     return record
 
@@ -58,7 +58,7 @@ def note(
     tool: str = "shell",
     exit_code: int | None = None,
 ) -> None:
-    time_s = round(record.protocol.wall_s - keeper.seconds_left(record), 3)
+    time_s = round(record.protocol.wall_s - background_sandbox.seconds_left(record), 3)
     append_steps(run_dir, [Step(time_s=time_s, kind=kind, text=text, tool=tool, exit_code=exit_code)])
 
 
@@ -72,7 +72,7 @@ def execute(run_dir: Path, command: Sequence[str], stdin: int | None, on_output:
         output.add(stream, chunk)
         on_output(stream, chunk)
 
-    with keeper.connect(run_dir) as box:
+    with background_sandbox.connect(run_dir) as box:
         note(run_dir, record, "call", line)
         done = None
         try:
@@ -110,8 +110,8 @@ def finish_run(run_dir: Path) -> None:
 
     record = open_record(run_dir, needs_time=False)
     task = task_of(record)
-    left = keeper.seconds_left(record)
-    keeper.stop(run_dir)
+    left = background_sandbox.seconds_left(record)
+    background_sandbox.stop(run_dir)
     record.status, record.limit = "finished", "time" if left <= 0 else None
     record.wall_s = round(record.protocol.wall_s - max(left, 0), 3)
     store_score(run_dir, record, task, DEFAULT_TAU)

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Literal
 
 from testbeam.agents.transcript import KeptOutput
-from testbeam.bench import keeper
+from testbeam.bench import background_sandbox
 from testbeam.bench.supervised import note, open_record, wait_for
 
 # Bash prints PS0 before it runs a command. Here that is the command, between two marks.
@@ -31,7 +31,7 @@ def open_shell(run_dir: Path, keyboard: int = 0, screen: int = 1) -> int:
     record = open_record(run_dir)
     recorder = _Recorder(partial(note, run_dir, record))
     with ExitStack() as stack:
-        box = stack.enter_context(keeper.connect(run_dir))
+        box = stack.enter_context(background_sandbox.connect(run_dir))
         master, slave = os.openpty()
         stack.callback(os.close, master)
         if os.isatty(keyboard):

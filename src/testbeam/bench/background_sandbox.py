@@ -21,6 +21,7 @@ from testbeam.errors import UserError
 from testbeam.sandbox import Limits
 from testbeam.sandbox.box import Connection
 
+# Runs that an earlier release opened have files of these names.
 _SOCKET, _ALIVE, _STARTING = ".keeper.socket", ".keeper.lock", ".start.lock"
 _LEND, _STOP = b"lend", b"stop"
 _LOOK_SECONDS = 5
@@ -32,11 +33,11 @@ def seconds_left(record: RunRecord) -> float:
 
 @contextmanager
 def connect(run_dir: Path) -> Iterator[Connection]:
-    """The run's sandbox. If its keeper has gone, as after a restart of the machine, a new one starts."""
+    """The run's sandbox. If its process has gone, as after a restart of the machine, a new one starts."""
     with FileLock(run_dir / _STARTING):
         answer = _ask(run_dir, _LEND)
         if answer is None:
-            _start_keeper(run_dir)
+            _start_process(run_dir)
             answer = _ask(run_dir, _LEND)
     if answer is None:
         raise UserError(f"{run_dir}: its sandbox has closed.")
@@ -74,14 +75,14 @@ def _ask(run_dir: Path, request: bytes) -> tuple[bytes, list[int]] | None:
     return (message, descriptors) if message else None
 
 
-def _start_keeper(run_dir: Path) -> None:
+def _start_process(run_dir: Path) -> None:
     command = [sys.executable, "-P", "-m", __name__, str(run_dir.resolve())]
-    # The child forks at once. Its pipes close when the keeper has opened the sandbox, or has failed to.
-    keeper = subprocess.run(
+    # The child forks at once. Its pipes close when it has opened the sandbox, or has failed to.
+    started = subprocess.run(
         command, stdin=subprocess.DEVNULL, capture_output=True, text=True, start_new_session=True, check=False
     )
-    if keeper.stdout != "open":
-        raise UserError(f"{run_dir}: its sandbox did not open. {keeper.stderr.strip()}")
+    if started.stdout != "open":
+        raise UserError(f"{run_dir}: its sandbox did not open. {started.stderr.strip()}")
 
 
 def _keep(run_dir: Path) -> None:
