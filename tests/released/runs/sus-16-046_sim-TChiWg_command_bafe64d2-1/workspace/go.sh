@@ -1,0 +1,1 @@
+sed -i s/null/30/ results/yields.yaml

@@ -1,0 +1,79 @@
+"""Simulate a model point, apply analysis.py, fill the template and write the report."""
+
+import argparse
+import math
+import os
+from functools import partial
+from pathlib import Path
+
+from testbeam.errors import UserError
+from testbeam.files import read_text, write_json, write_text
+from testbeam.formats.hepdata import parse_table
+from testbeam.formats.hepdata_submission import fill_template
+from testbeam.recast import RecastResult, recast
+from testbeam.recast.ledger import submission_ledger
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("point")
+    parser.add_argument("region")
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--edges", type=float, nargs="+", required=True)
+    parser.add_argument("--precision", type=float, required=True)
+    arguments = parser.parse_args()
+
+    result = recast(
+        Path("analysis.py"),
+        arguments.point,
+        region=arguments.region,
+        # The Monte Carlo error falls as the square root of the number of events.
+        precision=arguments.precision / math.sqrt(float(os.environ.get("EVENT_FRACTION", "1"))),
+        seed=int(os.environ.get("SEED", "1")),
+        cache=False,
+        progress=partial(print, flush=True),
+    )
+    region = result.regions[arguments.region]
+    if region.edges != arguments.edges:
+        raise UserError(f"analysis.py has bins from {region.edges}, but the task has {arguments.edges}.")
+    template = parse_table(read_text(Path("template.yaml")), "template.yaml")
+    yields, errors = region.yields, region.errors
+    if len(template.bins) == 1:
+        yields, errors = [sum(yields)], [math.hypot(*errors)]
+    write_text(arguments.output, fill_template(template, yields, errors))
+    write_json(arguments.output.with_name("recast.json"), result.to_json())
+    write_json(arguments.output.with_name("ledger.json"), submission_ledger(result, arguments.region))
+    write_text(Path("report.md"), report(result, arguments.region))
+    print("Yields:", ", ".join(f"{value:.4g}" for value in yields))
+
+
+def report(result: RecastResult, name: str) -> str:
+    region, normalisation = result.regions[name], result.normalisation
+    bins = zip(region.edges, region.yields, region.errors, strict=True)
+    lines = [
+        f"# {result.analysis}, {result.point}, region {name}\n",
+        f"Pythia 8 showered {result.events:,} events with seed {result.seed}. They passed through a "
+        "parametrised CMS detector, and then the paper's selection, which is in `analysis.py`.\n",
+        "## Normalisation\n",
+        f"- Cross section: {normalisation.xsec_pb:.4g} pb ({normalisation.xsec_source}).",
+        f"- Branching: {normalisation.branching:.4g} ({normalisation.branching_source}).",
+        f"- Luminosity: {result.luminosity_fb:g} /fb, from the paper.",
+        f"- Efficiency: {region.efficiency:.4g}, from the simulated events.\n",
+        "## Cut flow\n\n| cut | events |\n| --- | --- |",
+        *(f"| {step.cut.replace('|', '&#124;')} | {step.events:.4g} |" for step in result.cutflow[name]),
+        f"\n## Yields\n\n| {region.observable} from | events | Monte Carlo error |\n| --- | --- | --- |",
+        *(f"| {edge:g} | {value:.4g} | {error:.2g} |" for edge, value, error in bins),
+        "\n## How far to trust it\n",
+        f"The histogram's Monte Carlo precision, sqrt(Σσ²/Σy²), is {region.precision or math.inf:.3f}. "
+        "The errors above are statistical only. The matrix elements are at leading order, further jets come "
+        "from the shower, and the detector is a set of efficiencies and resolutions, not a full simulation.",
+        *(f"\nWarning: {warning}" for warning in result.warnings),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except UserError as error:
+        raise SystemExit(f"error: {error}") from None
