@@ -47,18 +47,22 @@ def jsonl(tmp_path):
 
 @pytest.fixture(scope="session")
 def pdf_bytes():
-    """A PDF from pages of (y, size, text) lines. Text above 10 points is bold."""
+    """A PDF from pages of (y, size, text) lines, or of drawing operators. Text above 10 points is bold."""
 
     def build(*pages):
         fonts = "/R<</Subtype/Type1/BaseFont/Helvetica>>/B<</Subtype/Type1/BaseFont/Helvetica-Bold>>"
         kids = " ".join(f"{3 + 2 * number} 0 R" for number in range(len(pages)))
         objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
         for lines in pages:
-            stream = "".join(
-                f"BT /{'RB'[size > 10]} {size} Tf 50 {y} Td ({text}) Tj ET\n" for y, size, text in lines
+            stream = (
+                lines
+                if isinstance(lines, str)
+                else "".join(
+                    f"BT /{'RB'[size > 10]} {size} Tf 50 {y} Td ({text}) Tj ET\n" for y, size, text in lines
+                )
             )
             objects += [
-                f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</Font<<{fonts}>>>>"
+                f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 800 800]/Resources<</Font<<{fonts}>>>>"
                 f"/Contents {len(objects) + 2} 0 R>>",
                 f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream",
             ]

@@ -90,7 +90,7 @@ def text_to_embed(chunk: Chunk, chunking: Chunking) -> str:
 def _fixed_passages(blocks: list[Block], size: int, overlap: int) -> Iterator[Block]:
     """The usual baseline: windows of equal length over each page, blind to its structure."""
     for page, group in groupby(blocks, lambda block: block.page):
-        text = "\n".join(f"{block.caption}\n{block.text}".strip() for block in group)
+        text = "\n".join(_joined(block.caption, block.header, block.text) for block in group)
         for start in range(0, max(len(text) - overlap, 1), size - overlap):
             yield Block(text[start : start + size], page=page)
 
@@ -98,19 +98,23 @@ def _fixed_passages(blocks: list[Block], size: int, overlap: int) -> Iterator[Bl
 def _section_passages(blocks: list[Block], size: int, overlap: int) -> Iterator[Block]:
     for (page, section), group in groupby(blocks, lambda block: (block.page, block.section)):
         members = list(group)
-        prose = "\n\n".join(block.text for block in members if not block.caption)
+        prose = "\n\n".join(block.text for block in members if not (block.caption or block.header))
         if prose != section.rpartition(" > ")[2] or len(blocks) == 1:  # A bare heading answers nothing.
             yield from (Block(text, section, page) for text in _split(prose, size, overlap))
         for block in members:
-            if block.caption:
+            if block.caption or block.header:
                 yield from _captioned_passages(block, size)
 
 
 def _captioned_passages(block: Block, size: int) -> Iterator[Block]:
-    """A table's rows, up to `size` at a time, each lot under the caption."""
-    caption, *overflow = _split(block.caption, max(size, 1000), 0)
+    """A table's rows, up to `size` at a time, each lot under the caption and the header."""
+    caption, *overflow = list(_split(block.caption, max(size, 1000), 0)) or [""]
     for rows in list(_split("\n".join([*overflow, block.text]), size, 0)) or [""]:
-        yield replace(block, text=f"{caption}\n{rows}".strip())
+        yield replace(block, text=_joined(caption, block.header, rows))
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
 
 
 def _split(text: str, size: int, overlap: int) -> Iterator[str]:

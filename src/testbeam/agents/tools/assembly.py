@@ -28,7 +28,7 @@ _MODULES: dict[str, set[str]] = {
     "pdg.py": set(),
     "formats/fortran.py": set(),
     "formats/slha.py": set(),
-    "retrieval/readers/pdf_lines.py": set(),
+    "retrieval/readers/pdf_*.py": set(),
     "toolchain/pythia.py": set(),
     "toolchain/running.py": set(),
     f"{_INSIDE}/command.py": set(),

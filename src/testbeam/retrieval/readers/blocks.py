@@ -7,12 +7,13 @@ MAX_HEADING = 200
 
 @dataclass(frozen=True)
 class Block:
-    """A paragraph, a run of code, or a table or figure, whose caption goes with every piece of it."""
+    """A paragraph, a run of code, or a table or figure, whose caption and header go with every piece."""
 
     text: str
     section: str = ""
     page: int | None = None
     caption: str = ""
+    header: str = ""
 
 
 @dataclass(frozen=True)

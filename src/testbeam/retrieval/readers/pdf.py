@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import pypdfium2
@@ -11,7 +13,8 @@ import pypdfium2
 from testbeam.errors import UserError
 from testbeam.files import MIB
 from testbeam.retrieval.readers.blocks import Block, Content, Headings
-from testbeam.retrieval.readers.pdf_lines import BROKEN_WORD, Line, page_lines
+from testbeam.retrieval.readers.pdf_lines import BROKEN_WORD, Line
+from testbeam.retrieval.readers.pdf_page import CAPTION, page_lines
 
 MAX_PDF_BYTES = 512 * MIB
 _MIN_WORDS = 3  # A scan may carry a stamp or a page number as text.
@@ -19,7 +22,6 @@ _NUMBERED = re.compile(r"((?:\d{1,2}|[A-Z]|[IVX]{1,4})(?:\.\d{1,2})*)\.? [A-Z]")
 _UNNUMBERED = re.compile(
     r"abstract|introduction|contents|conclusions?|summary|acknowledge?ments?|references|bibliography", re.I
 )
-_CAPTION = re.compile(r"(Table|Figure|Fig\.) ?(?:[A-Z]?\.?\d+(?:\.\d+)?|[IVX]+)(?:[.:](?!\d)|$)", re.I)
 _WORD = re.compile(r"\b[^\W\d_]{3,}")
 
 
@@ -39,7 +41,7 @@ def read_pdf(path: Path) -> Content:
         for level, lines in _sections(page, body_size):
             if level:
                 headings.enter(level, lines[0].text)
-            blocks += [Block(text, headings.section, number, caption) for caption, text in _parts(lines)]
+            blocks += [replace(block, section=headings.section, page=number) for block in _parts(lines)]
     return Content(title, blocks)
 
 
@@ -50,8 +52,8 @@ def _load(path: Path) -> tuple[str, list[list[Line]]]:
         with pypdfium2.PdfDocument(path) as document:
             pages = []
             for page in document:
-                with closing(page), closing(page.get_textpage()) as text_page:
-                    pages.append(page_lines(text_page))
+                with closing(page):
+                    pages.append(page_lines(page))
             return document.get_metadata_value("Title").strip(), pages
     except (pypdfium2.PdfiumError, UnicodeDecodeError) as error:
         raise UserError(f"{path}: is not a readable PDF. {error}") from None
@@ -105,26 +107,29 @@ def _heading_level(line: Line, body_size: float) -> int:
     return 0 if is_label or re.search(r" \d+$", line.text) else numbered[1].count(".") + 1
 
 
-def _parts(lines: list[Line]) -> Iterator[tuple[str, str]]:
-    """Each paragraph, table and figure as (caption, text)."""
+def _parts(lines: list[Line]) -> Iterator[Block]:
+    """Each paragraph, table and figure."""
     waiting = _groups(lines)[::-1]
     loose: list[Line] = []
     while waiting:
         group = waiting.pop()
-        caption = _CAPTION.match(group[0].text)
+        caption = CAPTION.match(group[0].text)
         if caption and caption[1].lower() == "table":
             length = _caption_length(group)
-            rows = group[length:] + _take_rows(waiting)
+            # A caption between two tables is taken for the upper one's, if that has none yet.
+            rows = [] if loose and loose[-1].table else group[length:] + _take_rows(waiting)
+            if not rows and group[length:]:
+                waiting.append(group[length:])
             if rows:
                 yield from _loose_part(loose)
             # Without rows below it, the caption belongs to the rows above.
-            yield _paragraph(group[:length]), _rows(rows or loose)
+            yield from _table_parts(_paragraph(group[:length]), rows or loose)
         elif caption:
             labels = {line.text: line for line in loose if _WORD.search(line.text)}
-            yield _paragraph(group), _rows(list(labels.values()))
+            yield Block(_rows(list(labels.values())), caption=_paragraph(group))
         elif _is_prose(group):
             yield from _loose_part(loose)
-            yield "", _paragraph(group)
+            yield Block(_paragraph(group))
         else:
             loose += group
             continue
@@ -140,7 +145,9 @@ def _groups(lines: list[Line]) -> list[list[Line]]:
         follows = previous and -line.size < previous.baseline - line.baseline < 1.5 * max(
             line.size, previous.size
         )
-        if follows and not (_CAPTION.match(line.text) and not _is_prose(groups[-1][-1:])):
+        if previous and (line.table or previous.table):
+            follows = line.table == previous.table
+        if follows and not (CAPTION.match(line.text) and not _is_prose(groups[-1][-1:])):
             groups[-1].append(line)
         else:
             groups.append([line])
@@ -158,7 +165,7 @@ def _caption_length(group: list[Line]) -> int:
 def _take_rows(waiting: list[list[Line]]) -> list[Line]:
     """Pop the groups of a table's body, which ends at prose or a caption, or where the type changes size."""
     rows: list[Line] = []
-    while waiting and not _CAPTION.match(waiting[-1][0].text):
+    while waiting and not CAPTION.match(waiting[-1][0].text):
         group = waiting[-1]
         if _is_prose(group) and (len(group) > 1 or group[0].text.endswith(".")):
             break
@@ -170,15 +177,27 @@ def _take_rows(waiting: list[list[Line]]) -> list[Line]:
 
 def _is_prose(lines: list[Line]) -> bool:
     """Prose is mostly words, and either fills its lines or ends a sentence."""
+    if any(line.table for line in lines):
+        return False
     text = " ".join(line.text for line in lines)
     words = _WORD.findall(text)
     mostly_words = sum(map(len, words)) > 0.5 * len(text)
     return mostly_words and (len(words) >= 6 * len(lines) or (len(words) > 3 and text.endswith(".")))
 
 
-def _loose_part(lines: list[Line]) -> Iterator[tuple[str, str]]:
+def _loose_part(lines: list[Line]) -> Iterator[Block]:
     if lines:
-        yield "", _rows(lines)
+        yield from _table_parts("", lines)
+
+
+def _table_parts(caption: str, lines: list[Line]) -> Iterator[Block]:
+    """Tables that share a caption each have a header of their own."""
+    if not lines:
+        yield Block("", caption=caption)
+    for _, group in groupby(lines, lambda line: line.table):
+        rows = list(group)
+        header = [line for line in rows if line.is_header]
+        yield Block(_rows(rows[len(header) :]), caption=caption, header=_rows(header))
 
 
 def _rows(lines: list[Line]) -> str:

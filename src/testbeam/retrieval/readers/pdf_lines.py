@@ -22,16 +22,23 @@ _BOLD = re.compile(r"bold|-medi|cmbx|sfbx|\.B$", re.IGNORECASE)
 _SYMBOL_SLOTS = dict(
     zip("abcdefghiklmnpqrstuwxyzDFGLPQSUWXY", "αβχδεφγηικλμνπθρστυωξψζΔΦΓΛΠΘΣΥΩΞΨ", strict=True)
 )
+# Tall brackets, roots and sums. The other slots hold wide accents and pieces of brackets.
+_TALL_SIGNS = {"(": "\x00\x10\x12⇣✓", ")": "\x01\x11\x13⌘◆", "[": "h", "]": "i", "√": "pqrs", "Σ": "PX"}
+_TALL_SLOTS = dict.fromkeys(map(chr, range(0x7F)), "") | {
+    slot: sign for sign, slots in _TALL_SIGNS.items() for slot in slots
+}
+_ITALIC_SLOTS = {"`": "ℓ", "~": "", "\x0f": "ε"}
 _FONT_REPAIRS: dict[str, dict[str, str]] = {
     "PazoMath": _SYMBOL_SLOTS | {"Â": "Σ", "#": "ε"},
     "CMSY": {"!": "→", "p": "√", "0": "′", "⇠": "∼", "⇥": "×", "⌘": "≡", "⇤": "*", "⌥": "∓", "\uf8ff": "≤"},
-    "CMMI": {"`": "ℓ", "~": ""},
-    # Wide accents and the pieces of tall brackets.
-    "CMEX": dict.fromkeys([*map(chr, range(0x7F)), *"⇣⌘✓◆"], ""),
+    "txsyc": {"<": "∉", ",": "≠"},
+    "txsy": {"0": "′", "h": "⟨", "i": "⟩", "®": ""},
+    **dict.fromkeys(("CMMI", "rtxmi", "rtxbmi"), _ITALIC_SLOTS),
+    **dict.fromkeys(("CMEX", "txex"), _TALL_SLOTS),
 }
 
 
-class _Glyph(NamedTuple):
+class Glyph(NamedTuple):
     text: str
     left: float
     right: float
@@ -39,6 +46,9 @@ class _Glyph(NamedTuple):
     size: float
     bold: bool
     after_space: bool
+    hangs: bool
+    turn: int
+    """0 for upright text, and ±1 for text that was turned upright from its side."""
 
 
 @dataclass(frozen=True)
@@ -47,23 +57,41 @@ class Line:
     baseline: float
     size: float
     bold: bool
+    table: int = 0
+    """Counts a page's tables from 1, for a line that is a table's row."""
+    is_header: bool = False
 
 
-def page_lines(text_page: Any) -> list[Line]:
-    lines = []
-    run: list[_Glyph] = []
+def glyph_runs(text_page: Any) -> list[list[Glyph]]:
+    """The glyphs of each line, in the file's order."""
+    runs: list[list[Glyph]] = []
     anchor = None
-    for glyph in _glyphs(text_page.raw):
-        if anchor and abs(glyph.baseline - anchor.baseline) > 0.75 * max(glyph.size, anchor.size):
-            lines.append(_line(run))
-            run = []
-        if not run or not anchor or glyph.size > _SCRIPT_SIZE * anchor.size:
+    for glyph in _on_their_lines(list(_glyphs(text_page.raw))):
+        if not anchor or not _shares_line(glyph, anchor):
+            runs.append([])
             anchor = glyph
-        run.append(glyph)
-    return [*lines, _line(run)] if run else lines
+        elif glyph.size > _SCRIPT_SIZE * anchor.size:
+            anchor = glyph
+        runs[-1].append(glyph)
+    return runs
 
 
-def _glyphs(page: Any) -> Iterator[_Glyph]:
+def _shares_line(glyph: Glyph, anchor: Glyph) -> bool:
+    reach = 1.0 if glyph.size < 0.65 * anchor.size else 0.75  # A script's own script stands higher still.
+    return abs(glyph.baseline - anchor.baseline) <= reach * max(glyph.size, anchor.size)
+
+
+def _on_their_lines(glyphs: list[Glyph]) -> list[Glyph]:
+    """TeX hangs roots and tall brackets from their tops. Give each the baseline of the text that it holds."""
+    for at, glyph in enumerate(glyphs):
+        if glyph.hangs:
+            nearby = glyphs[max(at - 12, 0) : at][::-1] if glyph.text in ")]" else glyphs[at + 1 : at + 13]
+            held = (other for other in nearby if not other.hangs and other.size > _SCRIPT_SIZE * glyph.size)
+            glyphs[at] = glyph._replace(baseline=next(held, glyph).baseline)
+    return glyphs
+
+
+def _glyphs(page: Any) -> Iterator[Glyph]:
     name = ctypes.create_string_buffer(128)
     x, y, box, matrix = ctypes.c_double(), ctypes.c_double(), pdfium.FS_RECTF(), pdfium.FS_MATRIX()
     after_space = False
@@ -83,12 +111,13 @@ def _glyphs(page: Any) -> Iterator[_Glyph]:
         pdfium.FPDFText_GetLooseCharBox(page, index, box)
         pdfium.FPDFText_GetMatrix(page, index, matrix)
         size = round(abs(pdfium.FPDFText_GetFontSize(page, index)) * math.hypot(matrix.c, matrix.d), 1)
+        hangs = text == "√" or repairs is _TALL_SLOTS
         if abs(matrix.b) <= abs(matrix.a):
-            yield _Glyph(text, box.left, box.right, y.value, size, bold, after_space)
+            yield Glyph(text, box.left, box.right, y.value, size, bold, after_space, hangs, 0)
         else:  # A landscape table or an axis label: turn it upright.
-            turn = math.copysign(1, matrix.b)
+            turn = 1 if matrix.b > 0 else -1
             left, right = sorted((turn * box.bottom, turn * box.top))
-            yield _Glyph(text, left, right, -turn * x.value, size, bold, after_space)
+            yield Glyph(text, left, right, -turn * x.value, size, bold, after_space, hangs, turn)
         after_space = False
 
 
@@ -99,7 +128,7 @@ def _font(raw_name: bytes) -> tuple[dict[str, str], bool]:
     return repairs, _BOLD.search(name) is not None
 
 
-def _line(glyphs: list[_Glyph]) -> Line:
+def line_of(glyphs: list[Glyph]) -> Line:
     size = max(glyph.size for glyph in glyphs)
     base = next(glyph for glyph in glyphs if glyph.size == size)
     baseline, reach = base.baseline, glyphs[0].right

@@ -9,7 +9,8 @@ import pypdfium2 as pdfium
 
 from testbeam.agents.tools.inside.command import positive, run_reporting_errors
 from testbeam.errors import UserError
-from testbeam.retrieval.readers.pdf_lines import BROKEN_WORD, UNKNOWN_GLYPH, page_lines
+from testbeam.retrieval.readers.pdf_lines import BROKEN_WORD, UNKNOWN_GLYPH
+from testbeam.retrieval.readers.pdf_page import page_lines
 
 _CONTEXT_CHARACTERS = 160
 _POINTS_PER_INCH = 72
@@ -29,7 +30,7 @@ def page_numbers(wanted: str | None, count: int) -> list[int]:
 
 
 def page_text(page: pdfium.PdfPage) -> str:
-    text = "\n".join(line.text for line in page_lines(page.get_textpage()))
+    text = "\n".join(line.text for line in page_lines(page))
     # A mark after a digit may be a range's dash, and must not join two numbers.
     return re.sub(rf"(?<=[^\W\d]){BROKEN_WORD}\s?", "", text).replace(BROKEN_WORD, "-")
 
