@@ -21,7 +21,7 @@ def cache_dir(*parts: str) -> Path:
     return folder
 
 
-def decode_text(content: bytes, name: object) -> str:
+def decode_text(content: bytes | bytearray, name: object) -> str:
     """UTF-8 text without its byte-order mark, with Unix line ends. `name` goes in the error."""
     try:
         return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -31,9 +31,12 @@ def decode_text(content: bytes, name: object) -> str:
 
 def read_text(path: Path, max_bytes: int = 16 * MIB) -> str:
     """The text of a file that the user named, refused at once if it is over `max_bytes`."""
+    content = bytearray()
     try:
         with path.open("rb") as stream:
-            content = stream.read(max_bytes + 1)
+            # One read of `max_bytes` would reserve that much memory, however small the file.
+            while len(content) <= max_bytes and (chunk := stream.read(MIB)):
+                content += chunk
     except OSError as error:
         raise UserError(f"{path}: cannot be read ({error.strerror}).") from None
     if len(content) > max_bytes:

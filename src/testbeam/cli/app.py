@@ -45,3 +45,6 @@ def main(arguments: list[str] | None = None) -> None:
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1)
+    except MemoryError:
+        print("error: The memory ran out. Raise `ulimit -v`, or the batch job's limit.", file=sys.stderr)
+        sys.exit(1)
