@@ -50,6 +50,24 @@ def test_scratch_folders_and_files_are_bounded(tmp_path):
         assert not box.run("truncate -s 81M large").ok
 
 
+@pytest.mark.parametrize("has_workspace", [True, False])
+def test_all_scratch_folders_together_hold_no_more_than_the_memory(tmp_path, has_workspace):
+    folders = ["/tmp", "/var/tmp", "/dev/shm", "$HOME", *([] if has_workspace else ["/workspace"])]
+    with Sandbox(tmp_path if has_workspace else None, limits=Limits(memory_bytes=64 * MIB)) as box:
+        assert all(box.run(f"head -c 1M /dev/zero > {folder}/fill").ok for folder in folders)
+        for folder in folders:
+            box.run(f"head -c 70M /dev/zero >> {folder}/fill")
+        sizes = box.run("stat -c %s " + " ".join(f"{folder}/fill" for folder in folders)).stdout.split()
+    assert 60 * MIB < sum(map(int, sizes)) <= 64 * MIB
+
+
+def test_a_mount_may_lie_in_any_scratch_folder(tmp_path):
+    (tmp_path / "note").write_text("x")
+    places = [f"{folder}/own/tools" for folder in ("/tmp", "/var/tmp", "/dev/shm", "/home/agent")]
+    with Sandbox(mounts=[Mount(tmp_path, place) for place in places]) as box:
+        assert box.run(["cat", *(f"{place}/note" for place in places)]).text == "xxxx"
+
+
 def test_a_timeout_kills_the_command_and_its_children_but_keeps_their_output():
     with Sandbox(limits=Limits(seconds=1)) as box:
         done = box.run("echo early; setsid sleep 601 & sleep 602")

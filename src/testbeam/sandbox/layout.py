@@ -20,6 +20,8 @@ _SYSTEM = [
     *("/usr/share", "/usr/include", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts"),
 ]
 _OWN_FOLDERS = ("/proc", WORKSPACE, SYSTEM_PATH[0], *SCRATCH_FOLDERS)
+# bubblewrap cannot mount one tmpfs in several places, so these are links into /tmp, and share its room.
+_KEPT_IN_TMP = {"/var/tmp": "/tmp/.var-tmp", HOME: "/tmp/.home"}
 _NETWORK = ["/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"]
 
 
@@ -35,8 +37,12 @@ def file_system(
     workspace: Path | None, mounts: Sequence[Mount], hidden: Sequence[Path], limits: Limits, network: bool
 ) -> list[str]:
     arguments = ["--proc", "/proc", "--dev", "/dev"]
-    for folder in scratch_folders(workspace):
-        arguments += ["--perms", "1777", "--size", str(limits.memory_bytes), "--tmpfs", folder]
+    for folder, eighths in _scratch_eighths(workspace).items():
+        arguments += ["--perms", "1777", "--size", str(limits.memory_bytes * eighths // 8), "--tmpfs", folder]
+    for link, folder in _KEPT_IN_TMP.items():
+        parent = str(Path(link).parent)
+        arguments += ["--perms", "1777", "--dir", folder, "--dir", parent]
+        arguments += ["--symlink", os.path.relpath(folder, parent), link]
     if workspace:
         _refuse_if_exposed(workspace, hidden)
         arguments += ["--bind", str(workspace), WORKSPACE]
@@ -64,7 +70,13 @@ def file_system(
 
 
 def scratch_folders(workspace: Path | None) -> list[str]:
-    return [*SCRATCH_FOLDERS, *([] if workspace else [WORKSPACE])]
+    """The file systems that are held in memory."""
+    return list(_scratch_eighths(workspace))
+
+
+def _scratch_eighths(workspace: Path | None) -> dict[str, int]:
+    """Their shares of the memory limit, which together they must not pass."""
+    return {"/tmp": 7, "/dev/shm": 1} if workspace else {"/tmp": 3, "/dev/shm": 1, WORKSPACE: 4}
 
 
 def _system_mounts(network: bool) -> Iterator[Mount]:
