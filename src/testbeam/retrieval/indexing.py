@@ -17,6 +17,7 @@ from testbeam.retrieval import store
 from testbeam.retrieval.chunks import Chunk, Chunking, cut, text_to_embed
 from testbeam.retrieval.corpus import Corpus, corpus_hash, find_corpus, text_hash
 from testbeam.retrieval.embedding import DEFAULT_MODEL, full_name, load_embedder, public_name
+from testbeam.retrieval.readers import READER_VERSION
 from testbeam.retrieval.store import Catalogue, Entry
 
 DEFAULT_COLLECTION = "testbeam"
@@ -117,6 +118,7 @@ def _empty_catalogue(
     )
     return Catalogue(
         testbeam_version=__version__,
+        reader_version=READER_VERSION,
         complete=False,
         embedding_model=model,
         model_fingerprint=load_embedder(model).fingerprint,
@@ -143,7 +145,7 @@ class _Update:
                 "Choose another --rag-db or --collection."
             )
         stored = set(store.stored_ids(self._collection()) if exists and not rebuild else ())
-        cut_alike = old and (old.chunking, old.testbeam_version) == (new.chunking, new.testbeam_version)
+        cut_alike = old and old.cutting == new.cutting
         missing = self._plan(old.documents if old and cut_alike else {}, new, stored)
         stale = sorted(stored - set(new.chunk_ids))
         if old and exists and rebuild:

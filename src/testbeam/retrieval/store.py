@@ -35,6 +35,7 @@ class Catalogue(_Versioned):
     """What a collection holds. `complete` is false while Chroma is being written to."""
 
     testbeam_version: str
+    reader_version: int = 1
     complete: bool
     embedding_model: str
     model_fingerprint: list[float]
@@ -45,6 +46,11 @@ class Catalogue(_Versioned):
     @property
     def chunk_ids(self) -> list[str]:
         return [chunk_id for entry in self.documents.values() for chunk_id in entry.chunk_ids]
+
+    @property
+    def cutting(self) -> tuple[object, ...]:
+        """All that decides how a file's bytes become chunks."""
+        return self.chunking, self.testbeam_version, self.reader_version
 
     def was_embedded_by(self, embedder: Embedder) -> bool:
         return bool(np.allclose(self.model_fingerprint, embedder.fingerprint, atol=1e-3))

@@ -9,6 +9,8 @@ from testbeam.retrieval.readers.latex import read_latex
 from testbeam.retrieval.readers.markup import read_markdown, read_plain, read_source
 from testbeam.retrieval.readers.pdf import read_pdf
 
+# Raise it when a reader gives other text, so that `retrieval index` reads unchanged files again.
+READER_VERSION = 2
 MAX_TEXT_BYTES = 16 * MIB
 _SOURCE = ".py .c .cc .cpp .cxx .h .hh .hpp .icc .f .f90 .jl .rs .go .java .js .ts .sh .tcl .cmake .mac .cmnd"
 _TEXT_READERS = {

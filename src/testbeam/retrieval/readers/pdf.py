@@ -29,7 +29,8 @@ def read_pdf(path: Path) -> Content:
     title, pages = _load(path)
     if not any(len(_WORD.findall(_paragraph(page))) >= _MIN_WORDS for page in pages):
         raise UserError(f"{path}: has no text layer. If it is a scan, pass it through OCR first.")
-    title = title or _largest_text(pages[0])
+    if not _stands_on(title, pages[0]):
+        title = _largest_text(pages[0]) or title
     sizes: Counter[float] = Counter()
     for page in pages:
         for line in page:
@@ -57,6 +58,12 @@ def _load(path: Path) -> tuple[str, list[list[Line]]]:
             return document.get_metadata_value("Title").strip(), pages
     except (pypdfium2.PdfiumError, UnicodeDecodeError) as error:
         raise UserError(f"{path}: is not a readable PDF. {error}") from None
+
+
+def _stands_on(title: str, page: list[Line]) -> bool:
+    """Whether a stored title is the real one, and not a template's, such as "ATLAS document"."""
+    words, printed = (set(_WORD.findall(text.lower())) for text in (title, _paragraph(page)))
+    return len(words & printed) > 0.7 * len(words)
 
 
 def _largest_text(lines: list[Line]) -> str:
@@ -169,7 +176,18 @@ def _take_rows(waiting: list[list[Line]]) -> list[Line]:
         group = waiting[-1]
         if _is_prose(group) and (len(group) > 1 or group[0].text.endswith(".")):
             break
-        if len(rows) > 2 and all(abs(line.size - rows[0].size) > 0.3 * rows[0].size for line in group):
+        if (
+            rows
+            and rows[-1].table
+            and not group[0].table
+            and rows[-1].baseline - group[0].baseline > 2 * group[0].size
+        ):
+            break
+        if (
+            len(rows) > 2
+            and not group[0].table
+            and all(abs(line.size - rows[0].size) > 0.3 * rows[0].size for line in group)
+        ):
             break
         rows += waiting.pop()
     return rows

@@ -17,7 +17,7 @@ CAPTION = re.compile(r"(Table|Figure|Fig\.) ?(?:[A-Z]?\.?\d+(?:\.\d+)?|[IVX]+)(?
 _SECTION_NUMBER = re.compile(r"(\d{1,2}|[A-Z])(\.\d{1,2})*")
 _CELL_GAP = 0.75  # In units of the type's size. Words are closer, even in a justified line.
 _SHORTEST_TABLE_RULE = 80  # Points. A fraction's bar is shorter.
-_MAX_CELLS = 3000
+_FEWEST_CELLS, _MAX_CELLS = 4, 3000
 
 
 def page_lines(page: Any) -> list[Line]:
@@ -28,18 +28,24 @@ def page_lines(page: Any) -> list[Line]:
         return []
     turn = Counter(glyph.turn for run in runs for glyph in run).most_common(1)[0][0]
     rules = page_rules(page, turn)
-    if not any(rule.end - rule.start >= _SHORTEST_TABLE_RULE for rule in rules.across):
-        return [line_of(run) for run in runs]
+    plain = [line_of(run) for run in runs]
+    # A plot's frame and ticks look like a table's rules.
+    captioned = {caption[1].lower() for line in plain if (caption := CAPTION.match(line.text))}
+    only_figures = captioned and "table" not in captioned
+    if only_figures or not any(rule.end - rule.start >= _SHORTEST_TABLE_RULE for rule in rules.across):
+        return plain
     pieces = [
         {_cell(part): part for part in _split(run, rules)} if run[0].turn == turn else {} for run in runs
     ]
     tables = list(_tables([cell for run in pieces for cell in run], rules))
     table_of = {cell: number for number, (cells, _) in enumerate(tables, 1) for cell in cells}
     lines, written = [], set()
-    for run, cells in zip(runs, pieces, strict=True):
+    for line, cells in zip(plain, pieces, strict=True):
         rest = [glyph for cell, part in cells.items() if cell not in table_of for glyph in part]
-        if rest or not cells:
-            lines.append(line_of(rest or run))
+        if table_of.keys().isdisjoint(cells):
+            lines.append(line)
+        elif rest:
+            lines.append(line_of(rest))
         for number in sorted({table_of[cell] for cell in cells if cell in table_of} - written):
             written.add(number)
             members, rows = tables[number - 1]
@@ -85,7 +91,7 @@ def _tables(cells: list[Cell], rules: Rules) -> Iterator[tuple[list[Cell], list[
         above = [line for line in reversed(lines) if line[0].y > seed.at]
         below = [line for line in lines if line[0].y <= seed.at]
         members = [cell for side in (above, below) for cell in _grow(seed, side, rules)]
-        if members and (rows := arrange(members, _rules_around(members, seed, rules))):
+        if len(members) >= _FEWEST_CELLS and (rows := arrange(members, _rules_around(members, seed, rules))):
             taken = set(members)
             free = [cell for cell in free if cell not in taken]
             yield members, rows
