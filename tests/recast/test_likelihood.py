@@ -8,11 +8,35 @@ from scipy.stats import norm
 
 from testbeam.errors import UserError
 from testbeam.recast.counts import published_counts, search_counts
-from testbeam.recast.likelihood import Counts, model_spec, monte_carlo_uncertainty, upper_limits
+from testbeam.recast.likelihood import Counts, monte_carlo_uncertainty, upper_limits
 
 
 def counts(observed, background, covariance, signal_uncertainty=0.0):
     return Counts(*(np.array(x, dtype=float) for x in (observed, background, covariance)), signal_uncertainty)
+
+
+def model_spec(counts, signal):
+    """The same model for pyhf: log-normal backgrounds, moved by independent unit Gaussians."""
+
+    def log_normals(prefix, shifts):
+        return [
+            {"name": f"{prefix}{index}", "type": "normsys", "data": {"hi": np.exp(k), "lo": np.exp(-k)}}
+            for index, k in enumerate(shifts)
+        ]
+
+    errors = np.sqrt(np.diag(counts.covariance))
+    root = np.linalg.cholesky(counts.covariance / np.outer(errors, errors))
+    shifts = np.log1p(errors / counts.background)[:, None] * root
+    rate = [{"name": "mu", "type": "normfactor", "data": None}]
+    rate += log_normals("signal", np.log1p([counts.signal_uncertainty]))
+    samples = [
+        [
+            {"name": "signal", "data": [float(s)], "modifiers": rate},
+            {"name": "background", "data": [float(b)], "modifiers": log_normals("b", row)},
+        ]
+        for s, b, row in zip(signal, counts.background, shifts, strict=True)
+    ]
+    return {"channels": [{"name": f"bin_{index:03}", "samples": each} for index, each in enumerate(samples)]}
 
 
 def test_no_event_and_no_background_give_the_closed_form():
@@ -60,6 +84,7 @@ def test_pyhfs_own_hypothesis_test_gives_five_percent_at_our_limits(analysis, re
         )
 
     assert float(cls(limits.observed)[0]) == pytest.approx(0.05, rel=0.02)
+    assert float(cls(1.0)[0]) == pytest.approx(limits.cls, rel=0.02)
     for index in (0, 2, 3):
         assert float(cls(limits.expected_band[index])[1][index]) == pytest.approx(0.05, rel=0.02)
 

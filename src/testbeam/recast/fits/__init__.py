@@ -1,0 +1,1 @@
+"""Likelihood fits with analytic derivatives, and the CLs limits that follow from them."""
