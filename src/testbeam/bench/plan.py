@@ -1,7 +1,5 @@
 """Turns a request into runs. Everything that can be refused is refused here, before any money is spent."""
 
-import hashlib
-import json
 import os
 import platform
 import re
@@ -10,15 +8,19 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from testbeam import __version__
 from testbeam.agents.environment import fill_workspace, open_sandbox, provide
 from testbeam.agents.kind import AgentKind, Assignment, load_agent
 from testbeam.agents.protocol import Protocol
-from testbeam.bench.record import RunRecord
+from testbeam.bench.contents import shared_contents, with_task
+from testbeam.bench.digests import digest_of
+from testbeam.bench.identity import identity_of
+from testbeam.bench.record import Contents, RunRecord
 from testbeam.bench.scoring import describe_task
 from testbeam.errors import UserError
+from testbeam.files import cache_dir
 from testbeam.papers import Paper, paper_for
 from testbeam.sandbox.bubblewrap import find_bubblewrap, version_of
 from testbeam.sandbox.layout import PACKAGE
@@ -56,6 +58,7 @@ class Plan:
     options: Mapping[str, str]
     paper: Paper | None
     versions: Mapping[str, str]
+    contents: Contents = field(default_factory=Contents)
 
     def assignment(self, progress: Progress, has_model: bool | None = None) -> Assignment:
         has_model = self.request.model is not None if has_model is None else has_model
@@ -68,7 +71,7 @@ class Plan:
 
     def new_record(self, epoch: int, agent: str | None = None) -> RunRecord:
         request, model = self.request, self.request.model
-        return RunRecord(
+        record = RunRecord(
             task=self.task.id,
             # Whoever drives a run can read its folder, so the reference comes with the score.
             task_details=describe_task(self.task).model_copy(update={"reference": {}}),
@@ -86,21 +89,23 @@ class Plan:
             prices=model.prices.model_dump() if model and model.prices else None,
             started_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
             versions=dict(self.versions),
+            contents=self.contents,
         )
+        record.identity = self._identity(record)
+        return record
 
     def folder_stem(self, agent: str | None = None) -> str:
-        """Equal settings give the same name, which is how a command resumes; others never collide."""
+        """A run's folder is named by its identity, which is how a command resumes, and then its epoch."""
         record = self.new_record(1, agent)
-        keys = {"task", "agent", "agent_options", "model", "model_arguments", "seed", "protocol"}
-        settings: list[Any] = [record.model_dump(mode="json", include=keys, exclude_defaults=True)]
-        settings += [self.task.template_text, self.task.point, self.task.reference.values]
-        digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode())
-        for path in sorted(Path(self.options["files"]).rglob("*")) if self.options.get("files") else ():
-            if path.is_file() and not path.is_symlink():
-                with path.open("rb") as stream:
-                    digest.update(bytes(path) + hashlib.file_digest(stream, "sha256").digest())
         words = [record.task[:100], record.agent, (record.model or "").rpartition("/")[2][:40]]
-        return re.sub(r"[^\w.-]", "-", "_".join([*filter(None, words), digest.hexdigest()[:8]]), flags=re.A)
+        return re.sub(r"[^\w.-]", "-", "_".join([*filter(None, words), str(record.identity)[:8]]), flags=re.A)
+
+    def _identity(self, record: RunRecord) -> str:
+        identity, task = identity_of(record, self.contents), self.task
+        materials = {name: digest for name, digest in identity.materials.items() if digest}
+        return digest_of(
+            [identity.setup_digest, materials, task.id, task.reference.values, self.request.seed]
+        )
 
 
 def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
@@ -118,14 +123,15 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
             papers[task.id] = paper_for(
                 task.paper, request.papers_dir, full=protocol.full_paper, own_file=task.paper_file
             )
+    hidden = [folder for folder in (out, request.tasks_dir, request.papers_dir, cache_dir()) if folder]
+    shared = shared_contents(kind, protocol, options, request.model, hidden)
     versions = _install(protocol, kind)
-    protocols = [
-        protocol.model_copy(update={"wall_s": request.wall_s or each.time_limit_s}) for each in tasks
-    ]
-    return [
-        Plan(request, task, own, options, papers.get(task.id), versions)
-        for task, own in zip(tasks, protocols, strict=True)
-    ]
+    plans = []
+    for task in tasks:
+        own = protocol.model_copy(update={"wall_s": request.wall_s or task.time_limit_s})
+        contents = with_task(shared, kind, Assignment(task, own, options, request.model is not None, print))
+        plans.append(Plan(request, task, own, options, papers.get(task.id), versions, contents))
+    return plans
 
 
 def _with_cores(protocol: Protocol) -> Protocol:

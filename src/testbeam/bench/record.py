@@ -17,6 +17,11 @@ FORMAT_VERSION = 1
 RECORD = "run.json"
 PLOT = "plot.png"
 WORKSPACE = "workspace"
+LOGS = "inspect"
+
+
+class DamagedRecord(UserError):
+    """A run.json that no release can read, as a crash of the machine may leave one."""
 
 
 class Usage(BaseModel):
@@ -42,6 +47,27 @@ class TaskRecord(BaseModel):
     result_path: str
     bins: list[str]
     reference: dict[str, Any]
+    quantity: str | None = None
+    """What the bins divide, with its unit."""
+    labels: list[str] | None = None
+    """The bins as a reader should see them."""
+
+
+class Contents(BaseModel):
+    """What a run was given and its other keys do not say. All but `server` are digests of content."""
+
+    server: str | None = None
+    headers: str | None = None
+    files: str | None = None
+    mounts: list[str] = []
+    manual: str | None = None
+    code: str | None = None
+    """testbeam's own code that helped to solve the task."""
+    prompt: str | None = None
+    template: str | None = None
+    inputs: str | None = None
+    starting_files: str | None = None
+    """What the agent put into the workspace before it began."""
 
 
 class FailedAttempt(BaseModel):
@@ -68,6 +94,9 @@ class RunRecord(BaseModel):
     seed: int = 1
     protocol: Protocol = Protocol()
     paper_sha256: str | None = None
+    contents: Contents | None = None
+    identity: str | None = None
+    """A digest of all that could change the result. The epochs of one run share it."""
     status: Literal["open", "finished", "error"] = "open"
     """Only a finished run counts. "error" is a failure of the infrastructure, never of the agent."""
     limit: str | None = None
@@ -97,6 +126,14 @@ def is_run(folder: Path) -> bool:
 
 
 def read_record(run_dir: Path) -> RunRecord:
+    """Read a run's `run.json`.
+
+    Args:
+        run_dir: The run's folder.
+
+    Returns:
+        The record, whichever release stored it. One of a newer format raises `UserError`.
+    """
     path = run_dir / RECORD
     if not is_run(run_dir):
         inside = next(find_runs(run_dir), None) if run_dir.is_dir() else None
@@ -105,10 +142,10 @@ def read_record(run_dir: Path) -> RunRecord:
     try:
         fields = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:
-        raise UserError(f"{path}: is not JSON ({error}).") from None
+        raise DamagedRecord(f"{path}: is not JSON ({error}).") from None
     version = fields.get("format_version") if isinstance(fields, dict) else None
     if not isinstance(version, int):
-        raise UserError(f"{path}: is not a run's record, as it has no format_version.")
+        raise DamagedRecord(f"{path}: is not a run's record, as it has no format_version.")
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path}: has format {version}, and this testbeam reads up to {FORMAT_VERSION}. Upgrade testbeam."
@@ -127,6 +164,12 @@ def find_runs(folder: Path) -> Iterator[Path]:
     """The run folders at or below `folder`, in order.
 
     It enters no workspace, where an agent could plant a record, and no dot folder of failed attempts.
+
+    Args:
+        folder: Where to look.
+
+    Yields:
+        Each folder that holds a `run.json`.
     """
     for parent, children, files in os.walk(folder):
         if RECORD in files:

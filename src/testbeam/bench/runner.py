@@ -12,9 +12,20 @@ from filelock import FileLock
 from testbeam.agents.kind import load_agent
 from testbeam.bench.attempt import attempt
 from testbeam.bench.auditing import audit_run
+from testbeam.bench.disk import require_room
 from testbeam.bench.parallel import run_in_processes
 from testbeam.bench.plan import Plan, Progress, Request, make_plans
-from testbeam.bench.record import PLOT, WORKSPACE, FailedAttempt, RunRecord, is_run, read_record, write_record
+from testbeam.bench.record import (
+    PLOT,
+    WORKSPACE,
+    DamagedRecord,
+    FailedAttempt,
+    RunRecord,
+    is_run,
+    read_record,
+    write_record,
+)
+from testbeam.bench.resuming import StoredRuns
 from testbeam.bench.scoring import store_score
 from testbeam.errors import UserError
 from testbeam.tasks import DEFAULT_TAU
@@ -47,14 +58,17 @@ def run_request(
     """The folders of the request's runs. With several jobs, `progress` must be a module's function."""
     _check_model(request)
     plans = make_plans(request, out)
-    stems = [plan.folder_stem() for plan in plans]
-    # Epoch by epoch, so that an evaluation that is cut short covers the tasks evenly.
-    wanted = [(plan, stem, n) for n in range(1, epochs + 1) for plan, stem in zip(plans, stems, strict=True)]
-    runs = [
-        _Run(plan, epoch, out / f"{stem}-{epoch}", f"[{number}/{len(wanted)}]", retries, audit)
-        for number, (plan, stem, epoch) in enumerate(wanted, start=1)
-    ]
     (out / ATTEMPTS).mkdir(parents=True, exist_ok=True)
+    stored = StoredRuns(out)
+    for plan in plans:
+        if not stored.folder_for(plan, 1).exists() and (changed := stored.surprises(plan)):
+            progress(f"note: {plan.task.id} is run anew. Changed since its stored run: {', '.join(changed)}.")
+    # Epoch by epoch, so that an evaluation that is cut short covers the tasks evenly.
+    wanted = [(plan, epoch) for epoch in range(1, epochs + 1) for plan in plans]
+    runs = [
+        _Run(plan, epoch, stored.folder_for(plan, epoch), f"[{number}/{len(wanted)}]", retries, audit)
+        for number, (plan, epoch) in enumerate(wanted, start=1)
+    ]
     cores, available = plans[0].protocol.cores or 1, len(os.sched_getaffinity(0))
     jobs = min(jobs or available // cores, len(runs))
     if jobs * cores > available:
@@ -77,17 +91,24 @@ def _check_model(request: Request) -> None:
         raise UserError(f"--agent {request.agent} calls no model. Leave out --model.")
     if request.protocol.cost_limit_usd and not (model and model.prices):
         raise UserError("--cost-limit cannot be enforced without a model's prices. Give them with --prices.")
-    if model:
-        model.connect()
 
 
 def _complete(run: _Run, show: Progress) -> None:
+    """One run's trouble does not stop the others. What it leaves undone, the same command does later."""
+
     def progress(line: str) -> None:
         show(f"{run.label} {line}")
 
+    try:
+        _run_score_and_audit(run, progress)
+    except (UserError, OSError) as error:
+        progress(f"error: {error}")
+
+
+def _run_score_and_audit(run: _Run, progress: Progress) -> None:
     # The same command in another terminal waits here, and then finds the run finished.
     with FileLock(run.folder.with_name(ATTEMPTS) / f"{run.folder.name}.lock"):
-        record = read_record(run.folder) if is_run(run.folder) else None
+        record = _stored_record(run, progress)
         if record and record.status == "finished":
             progress(f"{record.task} is already finished")
             _add_price(run, record)
@@ -101,9 +122,18 @@ def _complete(run: _Run, show: Progress) -> None:
             audit_run(run.folder, progress)
 
 
+def _stored_record(run: _Run, progress: Progress) -> RunRecord | None:
+    try:
+        return read_record(run.folder) if is_run(run.folder) else None
+    except DamagedRecord as error:
+        progress(f"{error} It is set aside in {ATTEMPTS}, and run again.")
+        return run.plan.new_record(run.epoch).model_copy(update={"error": "Its record was damaged."})
+
+
 def _attempt_with_retries(run: _Run, earlier: RunRecord | None, progress: Progress) -> RunRecord:
     retry = 0
     while True:
+        require_room(run.folder.parent)
         record = run.plan.new_record(run.epoch)
         if earlier:
             failure = FailedAttempt(error=earlier.error or "Interrupted.", cost_usd=earlier.cost_usd)

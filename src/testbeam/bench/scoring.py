@@ -7,6 +7,7 @@ from testbeam.bench.record import PLOT, WORKSPACE, RunRecord, TaskRecord, read_r
 from testbeam.errors import UserError
 from testbeam.formats.hepdata import bin_name
 from testbeam.tasks import DEFAULT_TAU, Score, Task, find_task, score_workspace
+from testbeam.tasks.bins import bin_labels, quantity_of
 
 
 def describe_task(task: Task) -> TaskRecord:
@@ -17,6 +18,8 @@ def describe_task(task: Task) -> TaskRecord:
         result_path=task.result_path,
         bins=[bin_name(key) for key in task.template.bins],
         reference=asdict(task.reference),
+        quantity=quantity_of(task),
+        labels=bin_labels(task),
     )
 
 

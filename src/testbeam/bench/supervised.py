@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 
 from testbeam.agents.transcript import KeptOutput, Step, append_steps
 from testbeam.bench import background_sandbox
+from testbeam.bench.disk import require_room
 from testbeam.bench.record import WORKSPACE, RunRecord, read_record, write_record
 from testbeam.errors import UserError
 from testbeam.sandbox import Completed, Process, SandboxClosed
@@ -110,6 +111,7 @@ def finish_run(run_dir: Path) -> None:
 
     record = open_record(run_dir, needs_time=False)
     task = task_of(record)
+    require_room(run_dir)
     left = background_sandbox.seconds_left(record)
     background_sandbox.stop(run_dir)
     record.status, record.limit = "finished", "time" if left <= 0 else None

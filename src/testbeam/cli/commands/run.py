@@ -79,6 +79,8 @@ def run(
         raise UserError(
             f"{unfinished} of {len(runs)} runs did not finish. The same command tries them again."
         )
+    if undone := sum(each["valid"] is None or (audit and not each["verdict"]) for each in runs):
+        raise UserError(f"{undone} of {len(runs)} runs lack a score or an audit. The same command adds it.")
 
 
 def _model_choice(
