@@ -26,7 +26,9 @@ class Scripted(BaseHTTPRequestHandler):
         if kind in ASSESSMENTS:
             message = {
                 "role": "assistant",
-                "content": ASSESSMENTS[kind] if "answer" in material else "Tubes.",
+                "content": ASSESSMENTS[kind]
+                if "answer" in material
+                else 'Tubes [1: "drift tubes"], or [2: "wires"].',
             }
             choice = {"index": 0, "message": message, "finish_reason": "stop"}
             status, reply = 200, {"id": "1", "model": "m", "object": "chat.completion", "choices": [choice]}
@@ -57,10 +59,20 @@ def judged(cli, notes_db, jsonl, monkeypatch):
                 f"http://127.0.0.1:{server.server_port}/v1",
             )
             command = ("retrieval", "eval", "--rag-db", notes_db, "--queries", queries, "--json", "--ragas")
+            if not questions:
+                command = ("retrieval", "ask", "--rag-db", notes_db, "--json")
             return cli(*command, *judge, *options), server.calls
 
         yield run
         server.shutdown()
+
+
+def test_ask_checks_the_citations_of_a_model_behind_a_server(judged):
+    outcome, _ = judged([], "good question: what measures muons?")
+    assert outcome.json["answer"].startswith("Tubes [detector/muons.md], or [not verified: ")
+    assert (outcome.code, [each["verified"] for each in outcome.json["citations"]]) == (1, [True, False])
+    refused, _ = judged([], "refused")
+    assert (refused.code, "gave no reply" in refused.stderr, KEY in refused.stderr) == (1, True, False)
 
 
 def test_unusable_verdicts_are_left_out_and_counted(judged):

@@ -1,4 +1,4 @@
-"""Writes the two code-generation suites: python validation/codegen_suites/make.py [--check]
+"""Writes the code-generation suites: python validation/codegen_suites/make.py [--check]
 
 With --check nothing is written, and the exit code says whether the frozen files are what it would write.
 """
@@ -9,12 +9,13 @@ from importlib import import_module
 
 from spec import SPECS
 
-from testbeam.codegen.suites import SUITES
+from testbeam.codegen.suites import ALL_SUITES
 from testbeam.formats.jsonl import read_jsonl, write_jsonl
 
 MODULES = {
     "classic": ["classic"],
     "collider": ["kinematics", "histograms", "normalisation", "inference", "selection"],
+    "papers": ["papers_atlas", "papers_cms"],
 }
 
 
@@ -31,9 +32,9 @@ def main():
     for name, modules in MODULES.items():
         tasks = make_suite(modules)
         if not check:
-            write_jsonl(SUITES[name], tasks)
-        elif tasks != [task for _, task in read_jsonl(SUITES[name])]:
-            sys.exit(f"{SUITES[name]} differs from what this script makes.")
+            write_jsonl(ALL_SUITES[name], tasks)
+        elif tasks != [task for _, task in read_jsonl(ALL_SUITES[name])]:
+            sys.exit(f"{ALL_SUITES[name]} differs from what this script makes.")
         print(f"{name}: {len(tasks)} tasks, {len({task['prompt'] for task in tasks})} distinct prompts")
 
 

@@ -73,9 +73,9 @@ class Spec:
         source = textwrap.dedent(inspect.getsource(self.solution))
         source = source[source.index(f"def {name}(") :]
         statement = " ".join(self.solution.__doc__.split())
-        wrong = _module(_with_slip(source, *self.slip))
+        wrong = as_module(_with_slip(source, *self.slip))
         for task_id in ids:
-            visible, held_out = self._cases(Draw(f"{SEED} {task_id}"), _function(wrong, name))
+            visible, held_out = self._cases(Draw(f"{SEED} {task_id}"), function_in(wrong, name))
             yield {
                 "id": task_id,
                 "title": family,
@@ -84,7 +84,7 @@ class Spec:
                 "entrypoint": name,
                 "oracle_kind": self.kind,
                 "oracle_payload": {"cases": visible, "held_out_cases": held_out, "tol": 1e-6},
-                "solution": _module(source),
+                "solution": as_module(source),
                 "wrong_solution": wrong,
                 "trap": self.trap,
                 "expected_from": self.library or "the solution",
@@ -94,7 +94,7 @@ class Spec:
         """Both sets begin with cases that spring the trap, and neither expects one constant."""
         drawn = {json.dumps(self.draw(draw)): None for _ in range(8 * CROSS_CHECKED)}
         cases = [self._case(json.loads(arguments)) for arguments in islice(drawn, CROSS_CHECKED)]
-        sprung = [case for case in cases if not _passes(wrong, case)][:3]
+        sprung = [case for case in cases if not passes(wrong, case)][:3]
         rest = [case for case in cases if case not in sprung]
         visible, held_out = sprung[:1] + rest[: VISIBLE - 1], sprung[1:] + rest[-(HELD_OUT - 2) :]
         name = self.solution.__name__
@@ -110,7 +110,7 @@ class Spec:
         # Ten decimals hide the last bits, which differ between machines and library versions.
         expected = json.loads(text, parse_float=lambda digits: round(float(digits), 10) + 0.0)
         case = {"args": arguments, "kwargs": {}, "expected": expected}
-        assert _passes(self.solution, case), f"{self.solution.__name__} and {self.library} differ on {case}"
+        assert passes(self.solution, case), f"{self.solution.__name__} and {self.library} differ on {case}"
         return case
 
 
@@ -124,7 +124,7 @@ def _with_slip(source, right, wrong):
     return head + quotes + body.replace(right, wrong)
 
 
-def _module(source):
+def as_module(source):
     function = ast.parse(source).body[0]
     del function.body[0]
     code = ast.unparse(function) + "\n"
@@ -132,13 +132,13 @@ def _module(source):
     return "".join(imports) + "\n" * bool(imports) + code
 
 
-def _function(source, name):
+def function_in(source, name):
     namespace = {}
     exec(source, namespace)
     return namespace[name]
 
 
-def _passes(function, case):
+def passes(function, case):
     try:
         return Comparison().agree(function(*copy.deepcopy(case["args"])), case["expected"])
     except (ArithmeticError, LookupError, ValueError):

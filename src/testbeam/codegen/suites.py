@@ -10,12 +10,16 @@ from testbeam.codegen.attempt import prompt_id
 from testbeam.errors import UserError
 from testbeam.oracles.code import CodeTask, read_tasks
 
-SUITES = {name: Path(__file__).with_name("data") / f"{name}.jsonl" for name in ("classic", "collider")}
+ALL_SUITES = {
+    name: Path(__file__).with_name("data") / f"{name}.jsonl" for name in ("classic", "collider", "papers")
+}
+# What a run takes by default: the tasks that need no index.
+SUITES = {name: path for name, path in ALL_SUITES.items() if name != "papers"}
 
 
 def task_file(name: str) -> Path:
     """A file's path, or else the name of one of the suites."""
-    return Path(name) if Path(name).is_file() else SUITES.get(name, Path(name))
+    return Path(name) if Path(name).is_file() else ALL_SUITES.get(name, Path(name))
 
 
 def shuffled(tasks: Sequence[CodeTask], seed: int) -> list[CodeTask]:

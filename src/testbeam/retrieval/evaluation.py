@@ -1,36 +1,26 @@
-"""Score an index against gold queries."""
+"""Score a search, or another retriever's run, against gold queries."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any, get_args
 
 from testbeam.errors import UserError
-from testbeam.retrieval.gold import Gold, Query, Resolver, Target
+from testbeam.retrieval.gold import Gold, Level, Query, Resolver, Target
 from testbeam.retrieval.judging import DEFAULT_JUDGED_QUERIES, PASSAGES_PER_QUERY, Case, Judge, judge_sample
-from testbeam.retrieval.measures import measure, summarise
+from testbeam.retrieval.measures import summarise
+from testbeam.retrieval.rankers import Ranker, RunRanker, SearchRanker, listed
+from testbeam.retrieval.scoring import Scored, Scorer
 from testbeam.retrieval.search import Index, Mode, first_of_each
-from testbeam.retrieval.spelling import mentions
+from testbeam.retrieval.trec_run import read_run
 
 FORMAT_VERSION = 1
 DEFAULT_K_LIST = (5, 10)
 DEFAULT_MAX_K = 100
 MAX_DEPTH = 1_000_000
-_LEVELS = ("easy", "medium", "hard")
-
-
-@dataclass(frozen=True)
-class _Scored:
-    query: Query
-    relevant: dict[Target, int]
-    ranking: list[Target]
-    passages: list[str]
-    values: dict[str, float]
-    missing_terms: list[str]
-
-    @property
-    def first_relevant_rank(self) -> int | None:
-        return next((rank for rank, target in enumerate(self.ranking, 1) if target in self.relevant), None)
+_DIFFICULTIES = ("easy", "medium", "hard")
+_HIGH_CHANCE = 0.5
 
 
 def evaluate(
@@ -42,30 +32,98 @@ def evaluate(
     max_k: int | None = None,
     judge: Judge | None = None,
     judged_queries: int = DEFAULT_JUDGED_QUERIES,
+    level: Level | None = None,
 ) -> dict[str, Any]:
-    """The result that `retrieval eval` stores. `max_k` is the depth of the ranking, and so of MRR."""
+    """Score the search of an index.
+
+    Args:
+        index: What is searched.
+        gold: From `read_gold`.
+        k_list: The cut-offs.
+        mode: How passages are scored.
+        max_k: The depth of the ranking, and so of MRR.
+        judge: A model that judges the passages of a sample of the queries.
+        judged_queries: The size of that sample.
+        level: What is ranked. By default pages where a query's gold names pages, and else documents.
+
+    Returns:
+        What `retrieval eval --json` prints.
+    """
+    result, distinct = _evaluate(SearchRanker(index, mode), gold, k_list, max_k, level)
+    cases = [Case(row.query.id, row.query.query, row.passages[:PASSAGES_PER_QUERY]) for row in distinct]
+    return result | {"ragas": judge and judge_sample(judge, cases, judged_queries)}
+
+
+def evaluate_run(
+    run: Path,
+    gold: Gold,
+    k_list: Sequence[int] = DEFAULT_K_LIST,
+    *,
+    index: Index | None = None,
+    max_k: int | None = None,
+    level: Level | None = None,
+) -> dict[str, Any]:
+    """Score a TREC run file, with the arguments and the result of `evaluate`.
+
+    `index` only tells which documents there are. Without it, they are those that the run and the qrels name.
+    """
+    if level == "chunk":
+        raise UserError("A run file names documents or pages, and no chunks. Choose another --level.")
+    rankings = read_run(Path(run))
+    result, _ = _evaluate(RunRanker(rankings, gold, index), gold, k_list, max_k, level)
+    result["settings"]["run"] = rankings.name
+    return result
+
+
+def checked_depths(k_list: Sequence[int], max_k: int | None) -> tuple[list[int], int]:
+    cutoffs = sorted(set(k_list))
+    depth = max([DEFAULT_MAX_K, *cutoffs]) if max_k is None else max_k
+    if not cutoffs or cutoffs[0] < 1 or not cutoffs[-1] <= depth <= MAX_DEPTH:
+        raise UserError(f"Each of --k-list must be between 1 and --max-k, which is at most {MAX_DEPTH:,}.")
+    return cutoffs, depth
+
+
+def _evaluate(
+    ranker: Ranker, gold: Gold, k_list: Sequence[int], max_k: int | None, level: Level | None
+) -> tuple[dict[str, Any], list[Scored]]:
+    """The result, and the first scored query of each wording."""
+    if level not in (None, *get_args(Level)):
+        raise UserError(f"There is no level {level!r}. Choose from {', '.join(get_args(Level))}.")
     k_list, depth = checked_depths(k_list, max_k)
-    resolver = Resolver(index)
-    answered = [
-        (query, resolver.relevant(query, gold)) for query in gold.queries if not gold.has_no_answer(query)
-    ]
+    k, resolver, clusters = k_list[-1], ranker.resolver, gold.clusters()
+    answered = [(q, resolver.relevant(q, gold, level)) for q in gold.queries if not gold.has_no_answer(q)]
     _require_some_gold(answered, resolver)
     graded = any(grade > 1 for _, relevant in answered for grade in relevant.values())
-    scored = [_score(index, q, relevant, mode, k_list, depth, graded) for q, relevant in answered if relevant]
+    scorer = Scorer(ranker, k_list, depth, level, graded)
+    scored = [scorer.score(query, relevant) for query, relevant in answered if relevant]
     unjudged = [query.id for query, relevant in answered if not relevant]
-    distinct, repeats = _distinct(scored)
-    aggregate, intervals = _summary(scored)
-    no_answer = [
-        _unanswerable(index, query, mode, k_list[-1]) for query in gold.queries if gold.has_no_answer(query)
-    ]
-    rows = [_row(row, first, k_list[-1]) for row, first in zip(scored, repeats, strict=True)]
-    cases = [Case(row.query.id, row.query.query, row.passages[:PASSAGES_PER_QUERY]) for row in distinct]
+    firsts: dict[str, Scored] = {}
+    rows = [_row(row, firsts.setdefault(row.query.wording, row), k) for row in scored]
+    distinct = list(firsts.values())
+
+    def summary(group: list[Scored]) -> tuple[dict[str, float], dict[str, list[float]]]:
+        return summarise([row.values for row in group], [clusters[row.query.id] for row in group])
+
+    def by(label: Callable[[Query], str | None], order: Sequence[str] = ()) -> dict[str, Any]:
+        groups: dict[str, list[Scored]] = {name: [] for name in order}
+        for row in scored:
+            groups.setdefault(label(row.query) or "unlabelled", []).append(row)
+        found = {name: (len(group), *summary(group)) for name, group in groups.items() if group}
+        return {
+            name: {"queries": n, **means, "intervals": spans} for name, (n, means, spans) in found.items()
+        }
+
+    aggregate, intervals = summary(scored)
+    chance = {name: fmean(row.chance[name] for row in scored) for name in scored[0].chance}
+    no_answer = [_unanswerable(ranker, query, k) for query in gold.queries if gold.has_no_answer(query)]
+    levels = {row.level for row in scored}
     return {
         "format_version": FORMAT_VERSION,
         "kind": "retrieval_evaluation",
-        "index": index.describe(),
+        "index": ranker.index.describe(),
         "settings": {
-            "mode": mode,
+            "mode": ranker.mode,
+            "level": levels.pop() if len(levels) == 1 else "page or document",
             "k_list": k_list,
             "max_k": depth,
             "split": gold.split,
@@ -78,24 +136,28 @@ def evaluate(
             "unjudged": len(unjudged),
             "repeated": len(scored) - len(distinct),
         },
+        "clusters": len({clusters[row.query.id] for row in scored}),
         "aggregate": aggregate,
+        "chance": chance,
         "intervals": intervals,
-        "aggregate_distinct": _summary(distinct)[0] if len(distinct) < len(scored) else aggregate,
-        "by_difficulty": _by_difficulty(scored),
+        "aggregate_distinct": summary(distinct)[0] if len(distinct) < len(scored) else aggregate,
+        "by_difficulty": by(lambda query: query.difficulty, _DIFFICULTIES),
+        "by_segment": by(lambda query: query.benchmark_segment),
         "per_query": rows,
-        "failures": [_failure(row, k_list[-1]) for row in scored if not row.values[f"success@{k_list[-1]}"]],
+        "failures": [_failure(row, k) for row in scored if not row.values[f"success@{k}"]],
         "unanswerable": no_answer,
-        "warnings": _warnings(gold, unjudged, rows, resolver),
-        "ragas": judge and judge_sample(judge, cases, judged_queries),
-    }
-
-
-def checked_depths(k_list: Sequence[int], max_k: int | None) -> tuple[list[int], int]:
-    cutoffs = sorted(set(k_list))
-    depth = max([DEFAULT_MAX_K, *cutoffs]) if max_k is None else max_k
-    if not cutoffs or cutoffs[0] < 1 or not cutoffs[-1] <= depth <= MAX_DEPTH:
-        raise UserError(f"Each of --k-list must be between 1 and --max-k, which is at most {MAX_DEPTH:,}.")
-    return cutoffs, depth
+        "gold": gold.records(),
+        "warnings": [
+            *_gold_warnings(gold, unjudged, rows, resolver),
+            *listed(
+                "Queries that are documents, which do not retrieve themselves",
+                [r.query.id for r in scored if r.found_itself],
+            ),
+            *ranker.warnings,
+            *_chance_warning(chance, k_list),
+        ],
+        "ragas": None,
+    }, distinct
 
 
 def _require_some_gold(answered: list[tuple[Query, dict[Target, int]]], resolver: Resolver) -> None:
@@ -106,53 +168,9 @@ def _require_some_gold(answered: list[tuple[Query, dict[Target, int]]], resolver
         )
     if not any(map(resolver.has, targets)):
         raise UserError(
-            f"The index holds none of the gold documents, such as {_label(targets[0])}. "
+            f"The index holds none of the gold documents, such as {targets[0]}. "
             "Check that these queries belong to this corpus."
         )
-
-
-def _score(
-    index: Index,
-    query: Query,
-    relevant: dict[Target, int],
-    mode: Mode,
-    k_list: list[int],
-    depth: int,
-    graded: bool,
-) -> _Scored:
-    by_page = any(target.page for target in relevant)
-    hits = index.ranking(query.query, mode)
-    top = list(islice(hits, k_list[-1]))
-    targets = (Target(hit.path, hit.page if by_page else None) for hit in chain(top, hits))
-    ranking = list(islice(first_of_each(targets, lambda target: target), depth))
-    values = measure(ranking, relevant, k_list, graded=graded)
-    passages = [hit.text for hit in top]
-    missing = [term for term in query.required_terms if not any(mentions(text, term) for text in passages)]
-    if query.required_terms:
-        values["groundedness"] = 1 - len(missing) / len(query.required_terms)
-    return _Scored(query, relevant, ranking, passages, values, missing)
-
-
-def _distinct(scored: list[_Scored]) -> tuple[list[_Scored], list[str | None]]:
-    """The first row of each wording, and for every row the id of the earlier query that it repeats."""
-    firsts: dict[str, _Scored] = {}
-    originals = [firsts.setdefault(row.query.wording, row) for row in scored]
-    repeats = [None if first is row else first.query.id for row, first in zip(scored, originals, strict=True)]
-    return list(firsts.values()), repeats
-
-
-def _summary(scored: list[_Scored]) -> tuple[dict[str, float], dict[str, list[float]]]:
-    return summarise([row.values for row in scored], [row.query.wording for row in scored])
-
-
-def _by_difficulty(scored: list[_Scored]) -> dict[str, Any]:
-    groups: dict[str, list[_Scored]] = {level: [] for level in _LEVELS}
-    for row in scored:
-        groups.setdefault(row.query.difficulty or "unlabelled", []).append(row)
-    summaries = {level: (len(rows), *_summary(rows)) for level, rows in groups.items() if rows}
-    return {
-        level: {"queries": n, **means, "intervals": spans} for level, (n, means, spans) in summaries.items()
-    }
 
 
 def _about(query: Query) -> dict[str, Any]:
@@ -160,13 +178,14 @@ def _about(query: Query) -> dict[str, Any]:
 
 
 def _places(targets: Iterable[Target]) -> list[dict[str, Any]]:
-    return [target._asdict() for target in targets]
+    return [{"path": target.path, "page": target.page} for target in targets]
 
 
-def _row(row: _Scored, repeat_of: str | None, k: int) -> dict[str, Any]:
+def _row(row: Scored, first: Scored, k: int) -> dict[str, Any]:
     return {
         **_about(row.query),
-        "repeat_of": repeat_of,
+        "segment": row.query.benchmark_segment,
+        "repeat_of": None if first is row else first.query.id,
         "first_relevant_rank": row.first_relevant_rank,
         **row.values,
         "missing_terms": row.missing_terms,
@@ -174,35 +193,40 @@ def _row(row: _Scored, repeat_of: str | None, k: int) -> dict[str, Any]:
     }
 
 
-def _failure(row: _Scored, k: int) -> dict[str, Any]:
+def _failure(row: Scored, k: int) -> dict[str, Any]:
     return {
         **_about(row.query),
         "first_relevant_rank": row.first_relevant_rank,
-        "expected": _places(row.relevant),
+        "expected": _places(row.expected),
         "retrieved": _places(row.ranking[:k]),
     }
 
 
-def _unanswerable(index: Index, query: Query, mode: Mode, k: int) -> dict[str, Any]:
-    hits = index.search(query.query, k, mode)
-    return {**_about(query), "retrieved": _places(dict.fromkeys(Target(hit.path, hit.page) for hit in hits))}
+def _unanswerable(ranker: Ranker, query: Query, k: int) -> dict[str, Any]:
+    pages = first_of_each(ranker.rank(query), lambda hit: hit.at("page"))
+    return {**_about(query), "retrieved": _places(islice(pages, k))}
 
 
-def _warnings(gold: Gold, unjudged: list[str], rows: list[dict[str, Any]], resolver: Resolver) -> list[str]:
-    repeated = [row["id"] for row in rows if row["repeat_of"]]
+def _gold_warnings(
+    gold: Gold, unjudged: list[str], rows: list[dict[str, Any]], resolver: Resolver
+) -> list[str]:
     unasked = set(() if gold.split else gold.qrels or ()) - {query.id for query in gold.queries}
-    findings = {
-        "Queries without gold, which are not scored": unjudged,
-        "Queries that repeat an earlier one, which are scored again": repeated,
-        "Gold that is not in the index, which counts as missed": sorted(map(_label, resolver.absent)),
-        "Queries that only the qrels have, which are not scored": sorted(unasked),
-    }
     return [
-        f"{what} ({len(names)}): {', '.join(names[:5])}{', ...' * (len(names) > 5)}"
-        for what, names in findings.items()
-        if names
+        *listed("Queries without gold, which are not scored", unjudged),
+        *listed(
+            "Queries that repeat an earlier one, which are scored again",
+            [r["id"] for r in rows if r["repeat_of"]],
+        ),
+        *listed("Gold that is not in the index, which counts as missed", sorted(map(str, resolver.absent))),
+        *listed("Queries that only the qrels have, which are not scored", sorted(unasked)),
     ]
 
 
-def _label(target: Target) -> str:
-    return f"{target.path} p. {target.page}" if target.page else target.path
+def _chance_warning(chance: dict[str, float], k_list: Sequence[int]) -> list[str]:
+    high = [
+        f"success@{k} = {chance[f'success@{k}']:.2f}"
+        for k in k_list
+        if chance[f"success@{k}"] >= _HIGH_CHANCE
+    ]
+    advice = "Such a score says little: use a smaller k, more documents, or gold that names pages."
+    return [f"A random ranking reaches {' and '.join(high)} by chance. {advice}"] if high else []

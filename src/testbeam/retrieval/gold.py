@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     AliasChoices,
@@ -23,6 +23,7 @@ from testbeam.retrieval.qrels import Qrels, read_qrels
 from testbeam.retrieval.search import MAX_QUERY_CHARACTERS, Index
 
 GOLD_SET = Path(__file__).parent / "data" / "papers_gold.jsonl"
+SEARCHES_GOLD_SET = GOLD_SET.with_name("searches_gold.jsonl")
 _Text = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_QUERY_CHARACTERS)
 ]
@@ -34,13 +35,15 @@ class Query(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     id: _Text = Field(validation_alias=AliasChoices("id", "_id", "query_id"))
-    query: _Text = Field(validation_alias=AliasChoices("query", "text"))
+    query: _Text = Field(validation_alias=AliasChoices("query", "text", "prompt"))
     relevant_path_patterns: _Texts = []
     relevant_pages: Annotated[list[PositiveInt], BeforeValidator(one_or_many)] = []
     required_terms: _Texts = []
     difficulty: _Label = None
     benchmark_segment: _Label = None
     split: _Label = None
+    seed_id: str | None = None
+    """Shared by paraphrases of one question."""
 
     @property
     def wording(self) -> str:
@@ -57,7 +60,36 @@ class Gold:
     @property
     def sha256(self) -> str:
         judgements = sorted((query, sorted(grades.items())) for query, grades in (self.qrels or {}).items())
-        return text_hash("".join(query.model_dump_json() for query in self.queries) + repr(judgements))
+        # Without seeds, the hash is that of results from before there were any.
+        dumps = (q.model_dump_json(exclude=None if q.seed_id else {"seed_id"}) for q in self.queries)
+        return text_hash("".join(dumps) + repr(judgements))
+
+    def records(self) -> list[dict[str, Any]]:
+        """The queries as a result holds them, each with its grades if those come from qrels."""
+        records = []
+        for query in self.queries:
+            record = query.model_dump(exclude_defaults=True)
+            record["relevant_path_patterns"] = [shareable(name) for name in query.relevant_path_patterns]
+            if self.qrels is not None:
+                record["qrels"] = {shareable(name): n for name, n in self.qrels.get(query.id, {}).items()}
+            records.append(record)
+        return records
+
+    def clusters(self) -> dict[str, str]:
+        """A label for each query's id, shared by queries with the same wording or seed."""
+        parents: dict[str, str] = {}
+
+        def root(label: str) -> str:
+            while (parent := parents.setdefault(label, label)) != label:
+                parents[label] = parents[parent]
+                label = parent
+            return label
+
+        for query in self.queries:
+            # A seed is often the id of the original question.
+            for label in (f"wording {query.wording}", f"id {query.seed_id or query.id}"):
+                parents[root(label)] = root(f"id {query.id}")
+        return {query.id: root(f"id {query.id}") for query in self.queries}
 
     def has_no_answer(self, query: Query) -> bool:
         grades = (self.qrels or {}).get(query.id)
@@ -65,14 +97,32 @@ class Gold:
 
 
 class Target(NamedTuple):
-    """What is ranked and judged: a document, or one of its pages."""
+    """What is ranked and judged: a document, one of its pages, or a chunk by its place in the index."""
 
     path: str
     page: int | None = None
+    chunk: int | None = None
+
+    def at(self, level: "Level") -> "Target":
+        return Target(
+            self.path, None if level == "document" else self.page, self.chunk if level == "chunk" else None
+        )
+
+    def __str__(self) -> str:
+        return f"{self.path} p. {self.page}" if self.page else self.path
+
+
+Level = Literal["document", "page", "chunk"]
 
 
 def read_gold(queries: Path, qrels: Path | None = None, split: str | None = None) -> Gold:
-    """Queries from JSON Lines. With `qrels`, those say what is relevant, and not the queries' patterns."""
+    """Queries with their answers, for `evaluate`.
+
+    Args:
+        queries: A JSON Lines file of queries, or of coding tasks with gold pages.
+        qrels: TREC or BEIR judgements, which then say what is relevant in place of the queries' patterns.
+        split: Keep only the queries whose `split` is this.
+    """
     kept = []
     first_with_id: dict[str, Query] = {}
     for line, query in read_records(Path(queries), Query):
@@ -87,14 +137,27 @@ def read_gold(queries: Path, qrels: Path | None = None, split: str | None = None
     return Gold(kept, read_qrels(Path(qrels)) if qrels else None, split)
 
 
+def gold_of_qrels(qrels: Path) -> Gold:
+    """For a run file, which needs no query's text."""
+    grades = read_qrels(Path(qrels))
+    return Gold([Query.model_validate({"id": name, "query": f"query {name}"}) for name in grades], grades)
+
+
 class Resolver:
     """Finds gold in an index. Gold that is not there stays relevant, so that it counts as missed."""
 
     def __init__(self, index: Index) -> None:
         self.absent: set[Target] = set()
         self._pages: dict[str, set[int | None]] = defaultdict(set)
-        for chunk in index.chunks:
+        self._chunks: dict[str, list[Target]] = defaultdict(list)
+        for number, chunk in enumerate(index.chunks):
             self._pages[chunk.path].add(chunk.page)
+            self._chunks[chunk.path].append(Target(chunk.path, chunk.page, number))
+        self.sizes = {
+            "document": len(self._pages),
+            "page": sum(map(len, self._pages.values())),
+            "chunk": len(index.chunks),
+        }
         self._origin = index.origin
         self._by_short_name: dict[str, set[str]] = defaultdict(set)
         for path in self._pages:
@@ -102,29 +165,43 @@ class Resolver:
             for name in (file.name, file.stem, path.removesuffix(file.suffix)):
                 self._by_short_name[name].add(path)
 
-    def relevant(self, query: Query, gold: Gold) -> dict[Target, int]:
+    def relevant(self, query: Query, gold: Gold, level: Level | None = None) -> dict[Target, int]:
         if gold.qrels is not None:
             grades = gold.qrels.get(query.id, {})
-            found = {Target(self._named(name)): grade for name, grade in grades.items() if grade > 0}
+            found = {Target(self.named(name)): grade for name, grade in grades.items() if grade > 0}
         else:
             paths = [path for pattern in query.relevant_path_patterns for path in self._matching(pattern)]
-            found = {Target(path, page): 1 for path in paths for page in self._gold_pages(query, path)}
+            pages = [] if level == "document" else query.relevant_pages
+            found = {Target(path, page): 1 for path in paths for page in self._checked(pages, query, path)}
         self.absent |= {target for target in found if not self.has(target)}
         return found
+
+    def at_level(self, relevant: dict[Target, int], level: Level) -> dict[Target, int]:
+        """Every page or chunk of a relevant document is relevant, as is every chunk of a relevant page."""
+        found = {}
+        for target, grade in relevant.items():
+            parts = [part for part in self.chunks_of(target.path) if target.page in (None, part.page)]
+            found |= {part.at(level): grade for part in parts or [target]}
+        return found
+
+    def chunks_of(self, path: str) -> list[Target]:
+        return self._chunks.get(path, [])
 
     def has(self, target: Target) -> bool:
         return target.path in self._pages and (not target.page or target.page in self._pages[target.path])
 
-    def _gold_pages(self, query: Query, path: str) -> list[int | None]:
-        if query.relevant_pages and self._pages.get(path) == {None}:
-            raise UserError(f"Query {query.id} names pages, but this index has none for {path}.")
-        return [*query.relevant_pages] or [None]
+    def _checked(self, pages: list[int], query: Query, path: str) -> list[int | None]:
+        if pages and self._pages.get(path) == {None}:
+            raise UserError(
+                f"Query {query.id} names pages, but this index has none for {path}. Use --level document."
+            )
+        return [*pages] or [None]
 
-    def _named(self, name: str) -> str:
-        """A document of qrels: its id or path, or its file's name with or without the suffix."""
-        paths = {name} if name in self._pages else self._by_short_name.get(name, {_shareable(name)})
+    def named(self, name: str) -> str:
+        """A document of qrels or of a run: its id or path, or its file's name with or without the suffix."""
+        paths = {name} if name in self._pages else self._by_short_name.get(name, {shareable(name)})
         if len(paths) > 1:
-            raise UserError(f"The qrels' document {name} may be {' or '.join(sorted(paths))}. Give its path.")
+            raise UserError(f"The document {name} may be {' or '.join(sorted(paths))}. Give its path.")
         return next(iter(paths))
 
     def _matching(self, pattern: str) -> list[str]:
@@ -133,10 +210,10 @@ class Resolver:
         # A bare word is not looked for in our root: the name of a home folder must not match everything.
         if self._origin.chunking is None or (not paths and "/" in part):
             paths = [path for path in self._pages if part in f"{self._origin.root}/{path}".casefold()]
-        return paths or [_shareable(pattern)]
+        return paths or [shareable(pattern)]
 
 
-def _shareable(name: str) -> str:
+def shareable(name: str) -> str:
     """A name that matches nothing goes into the result, which holds no absolute path."""
     path = name.replace("\\", "/")
     return f".../{PurePosixPath(path).name}" if path.startswith("/") or path[1:3] == ":/" else name

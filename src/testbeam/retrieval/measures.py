@@ -33,7 +33,7 @@ def summarise(rows: Sequence[Mapping[str, float]], clusters: Sequence[str]) -> t
         values = [row[name] for row in rows if name in row]
         draws = [cluster for row, cluster in zip(rows, clusters, strict=True) if name in row]
         # A bootstrap of equal values has no width. Wilson's interval bounds any mean of values in [0, 1].
-        if name.startswith("success") or len(set(values)) == 1 or len(set(draws)) == 1:
+        if name.startswith(("success", "grounded@")) or len(set(values)) == 1 or len(set(draws)) == 1:
             interval = clustered_share(values, draws)  # type: ignore[arg-type]
         else:
             interval = cluster_bootstrap_mean(values, draws, resamples=4000)

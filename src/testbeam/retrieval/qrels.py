@@ -23,7 +23,7 @@ def read_qrels(path: Path) -> Qrels:
     lines = enumerate(read_text(path, 256 * MIB).split("\n"), start=1)
     rows = [(number, line) for number, line in lines if line.strip(' \t,;"') and not line.startswith("#")]
     start, separator, columns = _layout(path, rows)
-    table = [(number, _cells(line, separator, path)) for number, line in rows[start:]]
+    table = [(number, split_cells(line, separator, path)) for number, line in rows[start:]]
     first = table[0][1]
     header = first if _named_columns(first) else None
     qrels: Qrels = {}
@@ -48,7 +48,7 @@ def _layout(path: Path, rows: list[tuple[int, str]]) -> tuple[int, str | None, l
     separators = [
         next((mark for mark in "\t;," if line.strip().count(mark) >= 2), None) for _, line in rows[:10]
     ]
-    top = [_cells(line, separator, path) for (_, line), separator in zip(rows, separators, strict=False)]
+    top = [split_cells(line, separator, path) for (_, line), separator in zip(rows, separators, strict=False)]
     for start, cells in enumerate(top):
         if columns := _named_columns(cells):
             # Judgements above a header, as in joined files, are no title.
@@ -60,7 +60,7 @@ def _layout(path: Path, rows: list[tuple[int, str]]) -> tuple[int, str | None, l
     return 0, separators[0], _WITHOUT_HEADER[len(top[0])]
 
 
-def _cells(line: str, separator: str | None, path: Path) -> list[str]:
+def split_cells(line: str, separator: str | None, path: Path) -> list[str]:
     if not separator:
         return line.split()
     try:

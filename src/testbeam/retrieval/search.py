@@ -13,6 +13,7 @@ from testbeam.errors import UserError
 from testbeam.retrieval.chunks import Chunk, Chunking, is_plain
 from testbeam.retrieval.embedding import Embedder, load_embedder, public_name
 from testbeam.retrieval.lexical import Bm25, terms
+from testbeam.retrieval.naming import DocumentNames
 from testbeam.retrieval.spelling import spell_out
 
 Mode = Literal["hybrid", "dense", "bm25"]
@@ -20,6 +21,8 @@ _Item = TypeVar("_Item")
 MAX_QUERY_CHARACTERS = 20_000
 # Lists of references and contents name every topic and answer nothing. They lose one standard deviation.
 _BACK_MATTER_PENALTY = 1.0
+# In standard deviations too. Another paper's passage must be far better to outrank the named paper's.
+_NAMED_PAPER_BONUS, _NAMED_EXPERIMENT_BONUS = 4.0, 1.0
 _BACK_MATTER = re.compile(
     r"(\S{1,3} )?(references|bibliography|acknowledge?ments?|contents|the \w+ collaboration)", re.IGNORECASE
 )
@@ -71,28 +74,64 @@ class Index:
         }
 
     def search(
-        self, query: str, k: int = 5, mode: Mode = "hybrid", *, all_passages: bool = False
+        self,
+        query: str,
+        k: int = 5,
+        mode: Mode = "hybrid",
+        *,
+        all_passages: bool = False,
+        paper: str | None = None,
     ) -> list[Hit]:
-        """The best `k` passages: only the best of each PDF page, unless `all_passages` is set."""
+        """The best passages, best first.
+
+        Args:
+            query: A question or words. If it names a paper or an experiment, those documents are preferred.
+            k: The most hits.
+            mode: How passages are scored.
+            all_passages: Allow several hits on one page of a PDF.
+            paper: Search only the documents whose path has this part, or that have this arXiv number.
+        """
         if k < 1:
             raise UserError(f"A search needs k of at least 1, not {k}.")
-        hits = self.ranking(query, mode)
+        hits = self.ranking(query, mode, paper)
         if not all_passages:
             hits = first_of_each(hits, lambda hit: (hit.path, hit.page or hit.text))
         return list(islice(hits, min(k, len(self.chunks))))
 
-    def ranking(self, query: str, mode: Mode = "hybrid") -> Iterator[Hit]:
+    def ranking(self, query: str, mode: Mode = "hybrid", paper: str | None = None) -> Iterator[Hit]:
         """Every passage, best first. BM25 leaves out those that share no word with the query."""
+        chunks = ((self.chunks[at], score) for at, score in self.ranked_chunks(query, mode, paper))
+        return (Hit(chunk.path, chunk.page, chunk.section, chunk.text, score) for chunk, score in chunks)
+
+    def ranked_chunks(self, query: str, mode: Mode, paper: str | None = None) -> Iterator[tuple[int, float]]:
+        """As `ranking`, but each passage as its place in `chunks`, with its score."""
         if mode not in get_args(Mode):
             raise UserError(f"There is no search mode {mode!r}. Choose from {', '.join(get_args(Mode))}.")
         if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
             raise UserError(f"A query needs between 1 and {MAX_QUERY_CHARACTERS:,} characters.")
+        wanted = (
+            np.ones(len(self.chunks), bool) if paper is None else self._chunks_of(self._names.find(paper))
+        )
         scores = self._scores(query, mode)
-        order = np.argsort(-scores, kind="stable")
         if mode == "bm25":
-            order = order[scores[order] > 0]
-        chunks = ((self.chunks[at], float(scores[at])) for at in order)
-        return (Hit(chunk.path, chunk.page, chunk.section, chunk.text, score) for chunk, score in chunks)
+            wanted &= scores > 0
+        # Plain chunks under one measure are the usual baseline, which knows no names.
+        if mode == "hybrid" or not is_plain(self.origin.chunking):
+            scores = scores + scores.std() * self._bonus(query)
+        order = np.argsort(-scores, kind="stable")
+        return ((int(at), float(scores[at])) for at in order[wanted[order]])
+
+    def _bonus(self, query: str) -> np.ndarray:
+        if papers := self._names.papers_in(query):
+            return _NAMED_PAPER_BONUS * self._chunks_of(papers)
+        return _NAMED_EXPERIMENT_BONUS * self._chunks_of(self._names.experiments_in(query))
+
+    def _chunks_of(self, paths: set[str]) -> np.ndarray:
+        return np.array([chunk.path in paths for chunk in self.chunks])
+
+    @cached_property
+    def _names(self) -> DocumentNames:
+        return DocumentNames(self.chunks)
 
     def _scores(self, query: str, mode: Mode) -> np.ndarray:
         if mode != "hybrid":

@@ -10,8 +10,8 @@ from testbeam.retrieval.embedding import DEFAULT_MODEL, full_name, load_embedder
 from testbeam.retrieval.evaluation import DEFAULT_K_LIST, FORMAT_VERSION, checked_depths, evaluate
 from testbeam.retrieval.gold import Gold
 from testbeam.retrieval.indexing import Progress, build_index, merge_chunking
-from testbeam.retrieval.opening import open_index
 from testbeam.retrieval.search import Mode
+from testbeam.retrieval.stored_index import open_index
 
 
 def sweep(
@@ -51,6 +51,8 @@ def sweep(
         "kind": "retrieval_sweep",
         "settings": {key: value for key, value in result["settings"].items() if key != "mode"},
         "counts": result["counts"],
+        "chance": result["chance"],
         "rows": rows,
+        "gold": result["gold"],
         "warnings": list(dict.fromkeys(warnings)),
     }

@@ -4,18 +4,18 @@ from dataclasses import asdict
 from enum import StrEnum
 from itertools import product
 from pathlib import Path
-from textwrap import indent
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from testbeam.cli.output import JsonFlag, print_json, print_table, progress
+from testbeam.cli.output import JsonFlag, print_json, progress
+from testbeam.cli.retrieval_text import print_evaluation, print_passage, print_sweep, printable
 from testbeam.cli.variadic import VariadicCommand
 from testbeam.errors import require_extra
 from testbeam.files import write_json
 
 if TYPE_CHECKING:
-    from testbeam.retrieval.judging import Judge
+    from testbeam.agents.retrieval_judge import ModelJudge
 
 app = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
@@ -33,6 +33,12 @@ class Chunker(StrEnum):
     FIXED = "fixed"
 
 
+class Level(StrEnum):
+    DOCUMENT = "document"
+    PAGE = "page"
+    CHUNK = "chunk"
+
+
 _DEFAULT_JUDGE = "openai/gpt-4o-mini"
 Source = Annotated[Path, typer.Argument(help="A manifest, a folder, a BEIR corpus.jsonl or one document.")]
 RagDb = Annotated[Path, typer.Option(file_okay=False, help="The folder of the Chroma database.")]
@@ -47,6 +53,8 @@ Queries = Annotated[
 QrelsFile = Annotated[Path | None, typer.Option(help="TREC or BEIR judgements, in place of path patterns.")]
 Split = Annotated[str | None, typer.Option(help="Only the queries whose 'split' is this, such as report.")]
 KList = Annotated[list[int] | None, typer.Option(min=1, help="The cut-offs. [default: 5 10]")]
+Paper = Annotated[str | None, typer.Option(help="Only this paper: a part of its path, or its arXiv number.")]
+BaseUrl = Annotated[str | None, typer.Option(help="The address of the model's server.")]
 Output = Annotated[Path | None, typer.Option(dir_okay=False, help="Store the result in this JSON file.")]
 
 
@@ -99,6 +107,7 @@ def search_command(
     all_passages: Annotated[
         bool, typer.Option("--all-passages", help="Allow several hits on a page.")
     ] = False,
+    paper: Paper = None,
     collection: Collection = None,
     embedding_model: Model = None,
     as_json: JsonFlag = False,
@@ -107,20 +116,64 @@ def search_command(
     from testbeam.retrieval import open_index
 
     index = open_index(rag_db, collection, embedding_model)
-    hits = index.search(" ".join(query), k, mode.value, all_passages=all_passages)
+    hits = index.search(" ".join(query), k, mode.value, all_passages=all_passages, paper=paper)
     if as_json:
         print_json([asdict(hit) for hit in hits])
         return
     for rank, hit in enumerate(hits, start=1):
-        heading = ", ".join(filter(None, [_place(asdict(hit)), hit.section]))
-        print(_printable(f"{rank}. {heading} (score {hit.score:.2f})\n{indent(hit.text, '   ')}\n"))
+        print_passage(rank, asdict(hit), hit.text, f" (score {hit.score:.2f})")
     if not hits:
         progress("No passage has any of these words.")
 
 
+@group.command("ask")
+def ask_command(
+    question: Annotated[list[str], typer.Argument(help="The question.")],
+    rag_db: RagDb,
+    model: Annotated[
+        str | None, typer.Option(help="As Inspect names it. Without it, print the passages.")
+    ] = None,
+    base_url: BaseUrl = None,
+    k: Annotated[int, typer.Option("-k", "--k", min=1, max=100, help="How many passages.")] = 5,
+    mode: ModeOption = Mode.HYBRID,
+    paper: Paper = None,
+    collection: Collection = None,
+    embedding_model: Model = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Answer with page citations. Exits with 1 if the passages do not bear out a citation or a number."""
+    from testbeam.retrieval import answer, open_index
+
+    if base_url and not model:
+        raise typer.BadParameter("--base-url needs --model.")
+    words = " ".join(question)
+    passages = open_index(rag_db, collection, embedding_model).search(words, k, mode.value, paper=paper)
+    result = answer(words, passages, _model(model, base_url).reply if model else None)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        print(printable(f"{result.answer}\n\n") if result.answer else "", end="")
+        for rank, citation in enumerate(result.citations, start=1):
+            remark = f" (NOT VERIFIED: {citation.problem})" if citation.problem else ""
+            print_passage(rank, asdict(citation) | {"path": citation.path or "?"}, citation.quote, remark)
+    if not result.citations:
+        progress("warning: the answer cites nothing." if passages else "No passage has any of these words.")
+    if result.unsupported_numbers:
+        progress(f"error: no verified citation's passage has {', '.join(result.unsupported_numbers)}.")
+    if not result.holds:
+        raise typer.Exit(1)
+
+
 @group.command("eval", cls=VariadicCommand)
 def eval_command(
-    rag_db: RagDb,
+    rag_db: Annotated[
+        Path | None, typer.Option(file_okay=False, help="The index. --run can do without.")
+    ] = None,
+    run: Annotated[Path | None, typer.Option(help="Score this TREC run file in place of a search.")] = None,
+    level: Annotated[
+        Level | None,
+        typer.Option(help="What is ranked. [default: pages where the gold names any, else documents]"),
+    ] = None,
     queries: Queries = None,
     qrels: QrelsFile = None,
     split: Split = None,
@@ -133,27 +186,39 @@ def eval_command(
     model: Annotated[
         str | None, typer.Option(help=f"The judge, as Inspect names it. [default: {_DEFAULT_JUDGE}]")
     ] = None,
-    base_url: Annotated[str | None, typer.Option(help="The address of the judge's server.")] = None,
-    ragas_max_queries: Annotated[int, typer.Option(min=1, help="The most queries to judge.")] = 20,
+    base_url: BaseUrl = None,
+    ragas_max_queries: Annotated[
+        int, typer.Option(min=-1, help="The most queries to judge; -1 is all.")
+    ] = 20,
     output: Output = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score the search against gold queries."""
-    from testbeam.retrieval import GOLD_SET, evaluate, open_index, read_gold
+    """Score the search, or another retriever's run, against gold queries."""
+    from testbeam.retrieval import GOLD_SET, evaluate, evaluate_run, open_index, read_gold
+    from testbeam.retrieval.gold import gold_of_qrels
 
     if (model or base_url) and not ragas:
         raise typer.BadParameter("--model and --base-url name the judge of --ragas.")
-    _keep_inputs(output, queries, qrels)
-    gold = read_gold(queries or GOLD_SET, qrels, split)
-    judge = _judge(model or _DEFAULT_JUDGE, base_url) if ragas else None
-    index = open_index(rag_db, collection, embedding_model)
-    cutoffs = k_list or {min(k, max_k or k) for k in (5, 10)}
-    result = evaluate(
-        index, gold, list(cutoffs), mode.value, max_k=max_k, judge=judge, judged_queries=ragas_max_queries
-    )
+    if ragas and (run or not ragas_max_queries):
+        raise typer.BadParameter("--ragas needs a search's passages, and at least one query.")
+    if not (rag_db or run):
+        raise typer.BadParameter("Give an index as --rag-db, or a run file as --run.")
+    _keep_inputs(output, queries, qrels, run)
+    only_qrels = run and not (queries or split)
+    gold = gold_of_qrels(qrels) if qrels and only_qrels else read_gold(queries or GOLD_SET, qrels, split)
+    judge = _model(model or _DEFAULT_JUDGE, base_url) if ragas else None
+    index = open_index(rag_db, collection, embedding_model) if rag_db else None
+    cutoffs = list(k_list or {min(k, max_k or k) for k in (5, 10)})
+    depth: dict[str, Any] = {"max_k": max_k, "level": level and level.value}
+    if run:
+        result = evaluate_run(run, gold, cutoffs, index=index, **depth)
+    else:
+        assert index
+        judged = len(gold.queries) if ragas_max_queries < 0 else ragas_max_queries
+        result = evaluate(index, gold, cutoffs, mode.value, judge=judge, judged_queries=judged, **depth)
     _deliver(result, output, as_json)
     if not as_json:
-        _print_evaluation(result)
+        print_evaluation(result)
     if judge and not any(result["ragas"]["judged"].values()):
         progress(f"error: {judge.name} judged no query: {result['ragas']['per_query'][0]['problem']}.")
         raise typer.Exit(1)
@@ -193,14 +258,14 @@ def sweep_command(
     )
     _deliver(result, output, as_json)
     if not as_json:
-        _print_sweep(result["rows"])
+        print_sweep(result["rows"])
 
 
 def _chunking(chunker: Chunker | None, size: int | None, overlap: int | None) -> dict[str, Any]:
     return {"chunker": chunker and chunker.value, "chunk_size": size, "chunk_overlap": overlap}
 
 
-def _judge(model: str, base_url: str | None) -> "Judge":
+def _model(model: str, base_url: str | None) -> "ModelJudge":
     from testbeam.agents.models import ModelChoice
     from testbeam.agents.retrieval_judge import ModelJudge
 
@@ -214,73 +279,8 @@ def _keep_inputs(output: Path | None, *inputs: Path | None) -> None:
 
 def _deliver(result: dict[str, Any], output: Path | None, as_json: bool) -> None:
     for warning in result["warnings"]:
-        progress(_printable(f"warning: {warning}"))
+        progress(printable(f"warning: {warning}"))
     if output:
         write_json(output, result)
     if as_json:
         print_json(result)
-
-
-def _print_evaluation(result: dict[str, Any]) -> None:
-    levels = result["by_difficulty"] if len(result["by_difficulty"]) > 1 else {}
-    print_table(
-        ["measure", f"all ({result['counts']['scored']})", "95% interval"]
-        + [_printable(f"{name} ({level['queries']})") for name, level in levels.items()],
-        [
-            [name, _number(value), _span(result["intervals"][name])]
-            + [_number(level.get(name)) for level in levels.values()]
-            for name, value in result["aggregate"].items()
-        ],
-    )
-    if judged := result["ragas"]:
-        print(f"\nJudged by {judged['model']}:")
-        for name, count in judged["judged"].items():
-            print(f"  {name} {_number(judged[name])} on {count} of {judged['queries']} queries")
-    if count := result["counts"]["unanswerable"]:
-        print(f"\nQueries with no answer in the corpus, which are not scored: {count}")
-    print(f"\nQueries with no gold in the top {result['settings']['k_list'][-1]}: {len(result['failures'])}")
-    for failure in result["failures"]:
-        wanted, got = ("; ".join(map(_place, failure[key][:3])) for key in ("expected", "retrieved"))
-        print(_printable(f"  {failure['id']}: {failure['query']}\n    wanted {wanted}\n    got    {got}"))
-
-
-def _print_sweep(rows: list[dict[str, Any]]) -> None:
-    measures = list(rows[0]["aggregate"])
-    success = next(name for name in measures if name.startswith("success"))
-    print_table(
-        ["model", "chunker", "size", "overlap", "mode", "chunks", *measures, f"{success}, 95% interval"],
-        [
-            [
-                row["embedding_model"],
-                row["chunking"]["chunker"],
-                *(_chunk_setting(row["chunking"], name) for name in ("chunk_size", "chunk_overlap")),
-                row["mode"],
-                row["chunks"],
-                *(_number(row["aggregate"][name]) for name in measures),
-                _span(row["intervals"][success]),
-            ]
-            for row in rows
-        ],
-    )
-
-
-def _chunk_setting(chunking: dict[str, Any], name: str) -> str:
-    scientific = chunking[f"scientific_{name}"]
-    return str(chunking[name]) + ("" if scientific is None else f" (papers {scientific})")
-
-
-def _number(value: float | None) -> str:
-    return "-" if value is None else f"{value:.3f}"
-
-
-def _span(interval: list[float]) -> str:
-    return " to ".join(map(_number, interval))
-
-
-def _place(found: dict[str, Any]) -> str:
-    return f"{found['path']} p. {found['page']}" if found["page"] else str(found["path"])
-
-
-def _printable(text: str) -> str:
-    """A document's control characters must not drive the terminal."""
-    return "".join(letter if letter.isprintable() or letter in "\n\t" else " " for letter in text)

@@ -1,10 +1,8 @@
-"""Open an index for searching: one of ours, another program's Chroma folder, or a few files in memory."""
+"""Open an index for searching: one of ours, or another program's Chroma folder."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +10,9 @@ import numpy as np
 
 from testbeam.errors import UserError
 from testbeam.retrieval import store
-from testbeam.retrieval.chunks import Chunk, Chunking, cut, text_to_embed
-from testbeam.retrieval.corpus import Corpus, Document, corpus_hash, corpus_of_files, text_hash
+from testbeam.retrieval.chunks import Chunk
+from testbeam.retrieval.corpus import corpus_hash, text_hash
 from testbeam.retrieval.embedding import DEFAULT_MODEL, Embedder, full_name
-from testbeam.retrieval.readers.markup import read_markdown
 from testbeam.retrieval.search import Index, Origin
 
 _PATH_KEYS = ("file", "doc_path", "source")
@@ -24,19 +21,14 @@ _PROBES = 5
 _SAME_MODEL_COSINE = 0.95
 
 
-def index_files(files: Iterable[Path], embedding_model: str = DEFAULT_MODEL) -> Index:
-    """An index in memory, embedded at its first dense search. An unreadable file is an error."""
-    return _in_memory(corpus_of_files(files), embedding_model)
-
-
-def index_texts(texts: Mapping[str, str], embedding_model: str = DEFAULT_MODEL) -> Index:
-    """The same for Markdown or plain texts, each under a name."""
-    documents = {name: Document(name, text_hash(t), partial(read_markdown, t)) for name, t in texts.items()}
-    return _in_memory(Corpus(Path(), documents=documents), embedding_model)
-
-
 def open_index(rag_db: Path, collection: str | None = None, embedding_model: str | None = None) -> Index:
-    """The index in a Chroma folder. An `embedding_model` other than the index's is refused."""
+    """The index in a Chroma folder.
+
+    Args:
+        rag_db: The folder, written by `build_index` or by another program.
+        collection: Its name, if there are several.
+        embedding_model: Needed for another program's index, unless it is MiniLM. A wrong one is refused.
+    """
     rag_db = Path(rag_db)
     if not (rag_db / store.DATABASE_FILE).is_file():
         raise UserError(
@@ -47,25 +39,6 @@ def open_index(rag_db: Path, collection: str | None = None, embedding_model: str
     if collection in ours or (ours and not collection):
         return _open_ours(rag_db, _choose(rag_db, collection, ours), model)
     return _open_foreign(rag_db, collection, model or DEFAULT_MODEL)
-
-
-def _in_memory(corpus: Corpus, model: str) -> Index:
-    chunking = Chunking()
-    chunks = []
-    for path, document in sorted(corpus.documents.items()):
-        try:
-            chunks += cut(path, document.read(), chunking)
-        except UserError as error:
-            corpus.skipped[path] = str(error)
-    if corpus.skipped or not chunks:
-        reasons = [f"{path}: {reason}" for path, reason in corpus.skipped.items()]
-        raise UserError(" ".join(reasons) or "There is nothing to index.")
-    digest = corpus_hash({path: document.sha256 for path, document in corpus.documents.items()})
-    return Index(
-        chunks,
-        Origin(full_name(model), chunking, digest, root=str(corpus.root)),
-        lambda embedder: embedder.passages([text_to_embed(chunk, chunking) for chunk in chunks]),
-    )
 
 
 def _choose(rag_db: Path, asked: str | None, names: list[str]) -> str:
