@@ -28,12 +28,14 @@ def find_task(task_id: str, tasks_dir: Path | None = None) -> Task:
 def select_tasks(names: Sequence[str], tasks_dir: Path | None = None) -> list[Task]:
     """Tasks by id, without repeats. `cms` is the ten main tasks, and `all` is what `list_tasks` gives."""
     index = _everything(tasks_dir)
-    groups = {
-        "cms": [task_id for task_id, load in _built_in().items() if load().mode == "shape_norm"],
-        "all": list(_built_in() if tasks_dir is None else _index(tasks_dir)),
-    }
+    groups = suites() | {"all": list(_built_in() if tasks_dir is None else _index(tasks_dir))}
     tasks = [_find(task_id, index) for name in names for task_id in groups.get(name, [name])]
     return list({task.id: task for task in tasks}.values())
+
+
+def suites() -> dict[str, list[str]]:
+    """The ids of each suite's tasks, in the order in which the leaderboard shows the suites."""
+    return {"cms": [task_id for task_id, load in _built_in().items() if load().mode == "shape_norm"]}
 
 
 def _find(task_id: str, index: _Index) -> Task:
