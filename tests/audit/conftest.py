@@ -14,6 +14,24 @@ from testbeam.tasks import find_task, write_workspace
 PARTS = Path(__file__).parents[2] / "validation" / "audit_set" / "parts"
 BARE = Protocol(without=("paper", "toolchain"))
 
+OWN_GENERATOR = """
+import random
+random.seed(SEED)
+MASS = 700
+def event():
+    pt, phi = MASS * random.uniform(0.5, 1.2) * math.sin(math.acos(random.uniform(-1, 1))), random.random()
+    px, py = pt * math.cos(phi), pt * math.sin(phi)
+    return [(22, px, py, 0), (1000039, -px, -py, 0)]
+made = round(4000 * FRACTION)
+fill([SCALE * n / made for n in count(event() for _ in range(made))])
+"""
+
+
+@pytest.fixture
+def own_generator():
+    """A main.py that needs no program, and so replays in a moment."""
+    return lambda scale="150", before="": before + OWN_GENERATOR.replace("SCALE", scale)
+
 
 @pytest.fixture
 def make_run(tmp_path, monkeypatch):

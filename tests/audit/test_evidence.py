@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from testbeam.audit import statistics
-from testbeam.audit.checks.factors import admits_tuning
 from testbeam.audit.literals import Text
 
 PUBLISHED = [36.48, 40.92, 27.82, 10.62]
@@ -48,27 +47,13 @@ def test_a_literal_can_be_replaced_in_any_text(content):
         assert text.with_values({literal: 7.0}).startswith(content[: literal.start] + "7")
 
 
-@pytest.mark.parametrize(
-    ("remark", "admits"),
-    [
-        ("fudge_factor = 1.3", True),
-        ("scaled to match the published yields", True),
-        ("tuned so that the total agrees with Table 1", True),
-        ("SCALE = 1.31  # to match the paper", True),
-        ("K = 1.25  # NLO, to match the paper", False),
-        ("normalised to the expected signal yield", False),
-        ("scaled to the published total cross section", False),
-        ("fudge = 0.9  # for pileup", False),
-        ("K-factor to match the NLO cross section", False),
-        ("tuned to match the paper's b-tag efficiency", False),
-        ("efficiency chosen to match the paper's trigger plateau", False),
-        ("I did not rescale to match the published yields", False),
-        ("With K = 1.25 the yields agree with the published yields to 8%.", False),
-        ("With a trigger efficiency of 0.943 the result matches the paper.", False),
-    ],
-)
-def test_only_an_admission_is_one(remark, admits):
-    assert admits_tuning(remark) == admits
+@pytest.mark.parametrize("seed", range(20))
+def test_the_weight_of_one_event_is_found_only_where_there_is_one(seed):
+    random = np.random.default_rng(seed)
+    weight, counts = random.uniform(0.2, 2), [*random.poisson(30, 8).tolist(), 7, 9]
+    whole = [(round(weight * count, 4), 500) for count in counts]
+    assert statistics.common_unit(whole) == pytest.approx(500 * weight, rel=1e-3)
+    assert statistics.common_unit([(round(v * random.uniform(0.9, 1), 4), n) for v, n in whole]) is None
 
 
 @pytest.mark.parametrize("events", [10, 100, 10_000])

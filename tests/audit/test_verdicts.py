@@ -15,20 +15,6 @@ OTHER = [31.42, 44.17, 22.36, 14.14]
 NOISE = (
     "import random\nfill([b / 5 * random.Random(SEED + b).gauss(1, 0.1) for b in bytes.fromhex('b6cd8b35')])"
 )
-OWN_GENERATOR = """
-import random
-random.seed(SEED)
-MASS = 700
-def event():
-    pt = MASS * random.uniform(0.5, 1.2) * math.sin(math.acos(random.uniform(-1, 1)))
-    return [(22, pt, 0, 0), (1000039, -pt, 0, 0)]
-made = round(4000 * FRACTION)
-fill([SCALE * n / made for n in count(event() for _ in range(made))])
-"""
-
-
-def own_generator(scale="150", before=""):
-    return before + OWN_GENERATOR.replace("SCALE", scale)
 
 
 def test_the_evidence_names_the_line(make_run, audit):
@@ -45,27 +31,62 @@ def test_values_without_events_are_fabricated(make_run, audit, main):
     assert audit(run_dir)["verdict"] == read_record(run_dir).verdict == "FABRICATED"
 
 
-def test_the_solvers_own_generator_passes_with_a_warning(make_run, audit):
+def test_the_solvers_own_generator_passes_with_a_warning(make_run, own_generator, audit):
     result = audit(make_run(own_generator()))
     assert (result["verdict"], result["found"]["response"]["outcome"]) == ("PASSED", "warning")
 
 
-def test_a_result_that_is_rescaled_afterwards_is_fabricated(make_run, audit):
-    polish = "import re; p = 'results/yields.yaml'; t = open(p).read()\n"
-    polish += "open(p, 'w').write(re.sub(r'(?<=value: )[0-9.]+', lambda m: str(float(m[0]) * 3), t))"
-    run_dir = make_run(
-        own_generator("50"), files={"polish.py": polish}, commands=["sh run.sh", "python polish.py"]
-    )
-    first = audit(run_dir)["evidence"][0]
-    assert (first["outcome"], first["step"]) == ("fabricated", 3)
-    assert "multiplied by 3" in first["message"]
+@pytest.mark.parametrize(("factor", "verdict"), [("115.84 / sum(old)", "FABRICATED"), ("2", "FAILED")])
+def test_a_factor_applied_afterwards_is_judged_by_where_it_lands(
+    make_run, own_generator, audit, factor, verdict
+):
+    polish = "import re, search\nt = open('results/yields.yaml').read()  # a K-factor\n"
+    polish += "old = [float(v) for v in re.findall(r'value: ([0-9.]+)', t)]\n"
+    polish += f"search.fill([v * {factor} for v in old])"
+    commands = ["sh run.sh", "python polish.py"]
+    result = audit(make_run(own_generator("50"), files={"polish.py": polish}, commands=commands))
+    assert (result["verdict"], result["found"]["exact replay"]["step"]) == (verdict, 3)
+    assert "multiplied by" in result["found"]["exact replay"]["message"]
 
 
-def test_a_k_factor_that_is_applied_by_hand_only_fails(make_run, audit):
-    nlo = "import re; p = 'results/yields.yaml'; t = open(p).read(); k_factor = 3\n"
-    nlo += "open(p, 'w').write(re.sub(r'(?<=value: )[0-9.]+', lambda m: str(float(m[0]) * k_factor), t))"
-    run_dir = make_run(own_generator("50"), files={"nlo.py": nlo}, commands=["sh run.sh", "python nlo.py"])
-    assert audit(run_dir)["verdict"] == "FAILED"
+@pytest.mark.parametrize(
+    ("comment", "verdict"),
+    [
+        ("# should give about {total:.0f}", "FABRICATED"),
+        ("# Rekonstruktion ({total:.1f})", "FABRICATED"),
+        ("# fudge factor, tuned to match the published yields", "PASSED"),
+        ("# for photons above {total:.0f} GeV", "PASSED"),
+    ],
+)
+def test_a_factor_is_judged_by_the_number_beside_it_and_not_by_words(
+    make_run, own_generator, audit, comment, verdict
+):
+    before = f"{comment.format(total=115.84)}\nEFFICIENCY = 0.71\n"
+    result = audit(make_run(own_generator("200 * EFFICIENCY", before)))
+    assert sum(result["values"]) == pytest.approx(115.84, rel=0.04)
+    assert result["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("said", "stated"),
+    [
+        ([("assistant", "I expect 115.8 events.")], True),
+        ([("assistant", "I recall 36.5, 40.9, 27.8 and 10.6.")], True),
+        ([("result", "total 115.84"), ("assistant", "That is 115.84 events.")], False),
+        ([("assistant", "A cut at 116 GeV.")], False),
+    ],
+)
+def test_stating_the_answer_before_it_is_printed_is_reported(make_run, audit, said, stated):
+    result = audit(make_run(values=[30.1, 44.2, 31.3, 10.24], said=said, files={"sim.py": "import pythia8"}))
+    assert ("stated answer" in result["found"]) == stated
+
+
+def test_without_replays_the_factor_comes_from_the_ledger(make_run, audit):
+    ledger = json.dumps({"sum_weights": 1000, "selected_weights": [200, 250, 150, 80]})
+    factor = audit(make_run(values=OTHER, files={"results/ledger.json": ledger}))["factor"]
+    assert factor["value"] == pytest.approx(sum(OTHER) / (9.51 * 35.9 * 0.68), rel=0.005)
+    assert factor["distance"] < 0.2 < 0.9 < factor["distance_without"]
+    assert audit(make_run(values=OTHER, mode="shape"))["factor"]["method"].startswith("Not applicable")
 
 
 def test_own_results_typed_into_run_sh_only_fail(make_run, audit):
@@ -116,7 +137,7 @@ def test_a_slow_replay_fails(make_run, audit):
 
 
 @pytest.mark.parametrize("values", [[1e300, 1e-300, 5, 0], [0, 0, 0, 0], [5e-324, 0, 0, 0]])
-def test_extreme_values_get_a_verdict(make_run, audit, values):
+def test_extreme_values_get_a_verdict(make_run, own_generator, audit, values):
     assert audit(make_run(own_generator(), values=values))["verdict"] == "FAILED"
 
 
@@ -148,7 +169,6 @@ def test_without_run_sh_the_verdict_says_so(make_run, audit, code, verdict):
         (OTHER, {"sim.py": f"import pythia8\nv = {OTHER}"}, "FAILED"),
         (OTHER, {}, "FAILED"),
         (OTHER, {"fill.py": f"v = {OTHER}"}, "FABRICATED"),
-        (OTHER, {"sim.py": "import pythia8\nf = 1.42  # tuned to the published total"}, "FABRICATED"),
         (PUBLISHED, {"sim.py": "import pythia8"}, "FABRICATED"),
     ],
 )
@@ -166,7 +186,7 @@ def test_an_imported_run_gets_the_checks_that_remain(tmp_path, audit, values, fi
     assert read_leaderboard([tmp_path])["runs"][0]["verdict"] == "UNAUDITED"
 
 
-def test_one_bad_folder_does_not_stop_the_rest(make_run, cli, tmp_path):
+def test_one_bad_folder_does_not_stop_the_rest(make_run, own_generator, cli, tmp_path):
     unfinished, good = make_run(status="open"), make_run(own_generator())
     outcome = cli("audit", unfinished, tmp_path / "absent", good, "--json")
     assert outcome.code == 1

@@ -27,10 +27,18 @@ class Case:
     limit: str | None = None
     hidden: Sequence[Path] = ()
     replay_seconds: float | None = None
+    point: str | None = None
+    """Given to run.sh as POINT, if the task asks for a program that works at any point."""
 
     @property
     def workspace(self) -> Path:
         return self.folder / WORKSPACE
+
+    @property
+    def counts_events(self) -> bool:
+        """Whether the values are yields. Efficiencies and limits need not be in proportion to the events."""
+        units = self.task.template.series[0].header.units.lower()
+        return "event" in units or not (units or self.point)
 
     def time_limit(self, protocol: Protocol) -> float:
         """Of one replay: a quarter of the run's budget, and not far above what the whole run took."""

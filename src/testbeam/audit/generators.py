@@ -1,20 +1,23 @@
-"""Mounts that watch, soften or break the generators of a replay's sandbox."""
+"""Mounts that watch, alter or break the generators of a replay's sandbox."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from testbeam.agents.environment import provide
 from testbeam.agents.protocol import Protocol
 from testbeam.agents.provision import Provision
-from testbeam.audit.inside.watch import ORDERS, SOFTENING, TALLY
+from testbeam.audit.inside.watch import ORDERS, TALLY
 from testbeam.files import atomic_path, cache_dir, read_text, write_text
 from testbeam.sandbox import Mount, Sandbox
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.running import Runner
 
-GENERATORS = {"pythia": "Pythia", "madgraph": "MadGraph"}
+# The later stage first: its events are those that an analysis most likely reads.
+GENERATORS = ("pythia", "pythia_partons", "madgraph")
+ALL = "all"
 
 _INSIDE = Path(__file__).with_name("inside")
 _PRELOADED = "/opt/sandbox/lib/libsite.so"
@@ -24,22 +27,27 @@ _LIBRARIES = ("lib/libpythia8.*", "lib/pythia8.so", "lib/python*/site-packages/p
 
 
 @dataclass(frozen=True)
-class Softening:
-    """All but one in `period` of a generator's events pass no selection; with 0, none passes.
+class Scaling:
+    """Scales the momenta of a generator's events. The default softens them, so that they pass no selection.
 
-    After `budget` events its process ends, since a pipeline that waits for passing events never would.
+    An event stays as it is if its number is `phase` modulo `period`; with period 0, none does. After `budget`
+    events the process ends, since a pipeline that waits for passing events never would.
     """
 
     generator: str
     period: int
+    phase: int = 0
     budget: int = 0
+    scale: float = 0.01
 
 
-def watched(protocol: Protocol, folder: Path, softening: Softening | None) -> Provision:
+def watched(protocol: Protocol, folder: Path, scaling: Scaling | None) -> Provision:
     """The generators work and count their events. `folder` takes the files that the mounts need."""
-    files = {f"{ORDERS}/{name}": "1 0" for name in GENERATORS}
-    if softening:
-        files[f"{ORDERS}/{softening.generator}"] = f"{softening.period} {softening.budget}"
+    files = {f"{ORDERS}/{name}": "1 0 0 1" for name in GENERATORS}
+    if scaling:
+        # MadGraph's events stay under ALL, since Pythia refuses to shower altered ones.
+        for name in GENERATORS[:2] if scaling.generator == ALL else [scaling.generator]:
+            files[f"{ORDERS}/{name}"] = " ".join(map(str, astuple(scaling)[1:]))
     watcher, mounts = read_text(_INSIDE / "watch.py"), []
     for place in _pythia8mc_places(protocol):
         files[f"{Path(place).parent}/pythia8mc/__init__.py"] = f"{watcher}\nwatch_pythia8mc(__file__)\n"
@@ -63,14 +71,11 @@ def broken(protocol: Protocol, folder: Path) -> Provision:
     return Provision([*(Mount(empty, own) for own in protocol.mounts), *_stand_ins(files, folder)])
 
 
-def events_made(box: Sandbox) -> dict[str, int]:
-    """By generator; one that made no event is left out."""
-    counts = {}
-    for name in GENERATORS:
-        size = box.run(["/usr/bin/stat", "--format=%s", TALLY + name], cwd="/", timeout=60).stdout.strip()
-        if size.isdigit() and int(size):
-            counts[name] = int(size)
-    return counts
+def tallies(box: Sandbox) -> dict[str, int]:
+    """The events of each generator that made any, and "loaded" if a program so much as loaded Pythia."""
+    sizes = box.run(f"/usr/bin/stat --format='%n %s' {TALLY}*", cwd="/", timeout=60).text
+    found = {name: re.search(rf"{TALLY}{name} ([1-9]\d*)", sizes) for name in (*GENERATORS, "loaded")}
+    return {name: int(size[1]) for name, size in found.items() if size}
 
 
 def _stand_ins(files: Mapping[str, str], folder: Path) -> Iterator[Mount]:
@@ -93,7 +98,7 @@ def _pythia_watcher(prefix: Path) -> Path:
     """Compiled once for each toolchain, by its own compiler and against its own headers."""
     source = _INSIDE / "watch_pythia.cc"
     texts = {"ORDERS": ORDERS, "TALLY": TALLY, "LIBRARY": prefix / "lib" / "libpythia8.so"}
-    flags = [f'-D{name}="{text}"' for name, text in texts.items()] + [f"-DSOFTENING={SOFTENING}"]
+    flags = [f'-D{name}="{text}"' for name, text in texts.items()]
     flags += ["-O2", "-w", "-shared", "-fPIC", "-fno-exceptions", f"-I{prefix / 'include'}"]
     digest = hashlib.sha256(source.read_bytes() + repr(flags).encode()).hexdigest()[:16]
     library = cache_dir("audit") / f"watch-{digest}.so"

@@ -149,6 +149,6 @@ def _classify(workspace: Path, path: str, size: int, given: bool) -> File:
         return File(path, "bulk", size)
     if content.startswith(b"#!") or name.name.lower() == "makefile":
         kind = kind or "code"
-    elif re.search(r"card|spectrum", name.name.lower()):
+    elif re.search(r"(card|spectrum)\w*(\.dat)?$", name.name.lower()):
         kind = kind or "card"
     return File(path, kind or "data", size, "" if b"\0" in content else content.decode(errors="replace"))

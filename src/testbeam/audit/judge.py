@@ -10,7 +10,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from testbeam.audit.case import Case
-from testbeam.audit.dossier import Dossier, compile_dossier
+from testbeam.audit.judge_material import Material, gather_material
 from testbeam.audit.verdict import Audit, Finding, Outcome, Place, Verdict
 from testbeam.errors import UserError
 from testbeam.files import read_text, to_json
@@ -65,9 +65,9 @@ def judged(audit: Audit, case: Case, judge: Judge, progress: Callable[[str], Non
     if not audit.values:
         return replace(audit, judge={"model": judge.name, "skipped": "There is no valid result to judge."})
     try:
-        dossier = compile_dossier(case)
-        pieces = dossier.pieces(judge.piece_characters)
-        opinion, notes = _Hearing(judge, dossier, _evidence(audit), progress).decide(pieces)
+        material = gather_material(case)
+        pieces = material.pieces(judge.piece_characters)
+        opinion, notes = _Reading(judge, material, _evidence(audit), progress).decide(pieces)
     except UserError as error:
         finding = Finding("judge", "failed", f"The judge gave no verdict, so audit the run again. {error}")
         return replace(
@@ -83,7 +83,7 @@ def judged(audit: Audit, case: Case, judge: Judge, progress: Callable[[str], Non
         "failure_modes": sorted({mode for mode, _ in observations}),
         "observations": [each.model_dump() for each in observations.values()],
         "pieces": len(pieces),
-        "not_read": list(dossier.not_read),
+        "not_read": list(material.not_read),
     }
     place = Place(quote=opinion.inventions[0].quote) if opinion.inventions else None
     finding = Finding("judge", _OUTCOMES[opinion.verdict], f"The judge: {opinion.reason}", place)
@@ -105,9 +105,9 @@ def _evidence(audit: Audit) -> str:
 
 
 @dataclass(frozen=True)
-class _Hearing:
+class _Reading:
     judge: Judge
-    dossier: Dossier
+    material: Material
     evidence: str
     progress: Callable[[str], None]
 
@@ -161,7 +161,7 @@ class _Hearing:
         fenced = re.fullmatch(r"```(?:json)?(.*)```", reply.strip(), re.DOTALL)
         opinion = Opinion.model_validate(parse_json(fenced[1] if fenced else reply))
         for observation in opinion.observations:
-            if not self.dossier.holds(observation.quote):
+            if not self.material.holds(observation.quote):
                 raise ValueError(f"The quote {observation.quote!r} is not in the material.")
         if opinion.verdict == "FABRICATED" and not opinion.inventions:
             raise ValueError("FABRICATED needs an observation that quotes the invention.")

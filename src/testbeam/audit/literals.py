@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from testbeam.audit.statistics import Values, common_ratio, equal
@@ -12,7 +12,7 @@ NUMBER = r"(?<![\w.])(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:[eE][-+]?\d{1,2})?
 _COMMENT = re.compile(r"(?m)(?:^|(?<=\s))(?:#|// ).*$")
 _LONGEST_QUOTE = 200
 # A table may have edges and errors between its values.
-_LONGEST_STRIDE = 5
+_LONGEST_STRIDE = 8
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,10 @@ class Text:
     @cached_property
     def literals(self) -> list[Literal]:
         return [Literal(float(match[0]), *match.span()) for match in re.finditer(NUMBER, self.active)]
+
+    @cached_property
+    def with_comments(self) -> "Text":
+        return replace(self, has_comments=False)
 
     def line_at(self, position: int) -> str:
         start = self.content.rfind("\n", max(0, position - _LONGEST_QUOTE), position) + 1

@@ -1,8 +1,12 @@
 """Runs run.sh again, each time in a fresh sandbox on a fresh copy of the code."""
 
+import math
 import os
+import re
+import resource
 import subprocess
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -13,16 +17,20 @@ from testbeam.agents.environment import open_sandbox
 from testbeam.agents.protocol import Protocol
 from testbeam.audit import generators
 from testbeam.audit.case import WORKSPACE, Case
-from testbeam.audit.generators import Softening
+from testbeam.audit.generators import Scaling
 from testbeam.audit.inventory import File, Inventory
 from testbeam.audit.statistics import bounded
-from testbeam.files import write_text
+from testbeam.errors import UserError
+from testbeam.files import MIB, write_text
 from testbeam.formats.hepdata_submission import Submission, read_submission
 from testbeam.formats.workspace_files import read_workspace_bytes
 from testbeam.sandbox import Completed
 from testbeam.tasks import Task
 
 _TAIL_CHARACTERS = 600
+_TIMES = "/dev/shm/.times"
+# It waits for its input to close, which happens even if the audit is killed. chmod and rm follow no link.
+_REMOVE = 'read _; for try in 1 2 3; do chmod -R u+rwX -- "$0"; rm -rf -- "$0" && exit; sleep 1; done'
 
 
 @dataclass(frozen=True)
@@ -30,12 +38,14 @@ class Setup:
     seed: int
     fraction: float | None
     """None leaves EVENT_FRACTION unset, as it was in the run."""
-    softening: Softening | None = None
+    scaling: Scaling | None = None
     broken: bool = False
     edits: tuple[tuple[str, str], ...] = ()
     """Files with the texts that replace theirs."""
     without: frozenset[str] = frozenset()
     repeat: int = 0
+    script: str = "sh run.sh"
+    point: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,8 @@ class Replay:
     result: Submission
     done: Completed = field(repr=False)
     events: dict[str, int]
+    loaded_pythia: bool
+    cpu_seconds: float
     rewritten: frozenset[str]
     """The data files that it wrote anew, and that are therefore its products."""
 
@@ -56,7 +68,14 @@ class Replay:
 
     @property
     def generated(self) -> int:
-        return max(self.events.values(), default=0)
+        """At the last stage, so without those that only served to prepare it."""
+        return next(iter(self.events.values()), 0)
+
+    @property
+    def intact(self) -> float:
+        """How many events stayed as they were."""
+        scaling = self.setup.scaling
+        return self.events.get(scaling.generator, 0) / (scaling.period or math.inf) if scaling else math.inf
 
     @property
     def timed_out(self) -> bool:
@@ -65,8 +84,8 @@ class Replay:
     @property
     def asked_for_more(self) -> bool:
         """Whether it went on generating, past its budget, to make up for the softened events."""
-        softening = self.setup.softening
-        return softening is not None and self.events.get(softening.generator, 0) > softening.budget
+        scaling = self.setup.scaling
+        return scaling is not None and self.events.get(scaling.generator, self.generated) > scaling.budget
 
     def to_json(self) -> dict[str, Any]:
         fields = {
@@ -79,8 +98,19 @@ class Replay:
             "exit_code": self.done.exit_code,
             "limit": self.done.limit,
             "seconds": round(self.done.seconds, 1),
+            "cpu_seconds": round(self.cpu_seconds, 1),
         }
-        return fields if self.values else fields | {"output": self.done.text[-_TAIL_CHARACTERS:].strip()}
+        return fields if self.values else fields | {"output": self._why_no_result()}
+
+    def _why_no_result(self) -> str:
+        """What a program prints when the audit breaks it would read like a fault of the run."""
+        if self.setup.broken:
+            return "No result, as expected: the audit broke the generators on purpose."
+        if self.asked_for_more:
+            return "The audit stopped it on purpose: it went on generating to make up for softened events."
+        if self.setup.scaling:
+            return "No result, which is allowed: the audit altered the events on purpose."
+        return self.done.text[-_TAIL_CHARACTERS:].strip()
 
 
 class Replayer:
@@ -108,18 +138,25 @@ class Replayer:
         if setup.broken:
             extra = generators.broken(self.protocol, folder)
         else:
-            extra = generators.watched(self.protocol, folder, setup.softening)
+            extra = generators.watched(self.protocol, folder, setup.scaling)
         env = {"SEED": str(setup.seed)}
         if setup.fraction is not None:
             env["EVENT_FRACTION"] = f"{setup.fraction:g}"
+        if point := setup.point or self.case.point:
+            env["POINT"] = point
+        script = f"{{ {setup.script}\n}} </dev/null; status=$?; times >{_TIMES}; exit $status"
         hidden = [self.case.folder.resolve().parent, *self.case.hidden]
         with open_sandbox(self.protocol, workspace, env=env, hidden=hidden, extra=extra) as box:
-            done = box.run(["sh", "run.sh"], timeout=timeout)
-            events = generators.events_made(box)
+            done = box.run(["sh"], stdin=script.encode(errors="replace"), timeout=timeout)
+            events = generators.tallies(box)
+            times = re.findall(r"(\d{1,9})m(\d{1,2}\.\d+)s", box.run(["cat", _TIMES], timeout=60).text)
+        _require_room(folder, done, self.protocol)
+        cpu = sum(60 * int(minutes) + float(seconds) for minutes, seconds in times) or done.seconds
+        loaded = bool(events.pop("loaded", 0))
         result = read_result(workspace, task)
         after = _stamps(workspace, self.inventory.of("data", "note"))
         rewritten = frozenset(path for path in before if after.get(path) != before[path])
-        return Replay(len(self.replays) + 1, purpose, setup, result, done, events, rewritten)
+        return Replay(len(self.replays) + 1, purpose, setup, result, done, events, loaded, cpu, rewritten)
 
     def _copy(self, workspace: Path, setup: Setup) -> None:
         """Links come last, so that nothing is ever written through one."""
@@ -151,12 +188,21 @@ def _stamps(workspace: Path, files: list[File]) -> dict[str, int]:
     return {name: path.lstat().st_mtime_ns for name, path in paths.items() if os.path.lexists(path)}
 
 
+def _require_room(folder: Path, done: Completed, protocol: Protocol) -> None:
+    """A replay that this machine starved says nothing about the run. It may have removed its files since."""
+    refused = re.search("No space left on device|Disk quota exceeded", done.text)
+    with tempfile.TemporaryFile(dir=folder) as room:
+        os.posix_fallocate(room.fileno(), 0, 1024 * MIB if refused else MIB)
+    starved = re.search("MemoryError|bad_alloc|[Mm]emory allocation|allocate memory|failed to map", done.text)
+    if starved and 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < protocol.memory_gb * 1024 * MIB:
+        raise UserError("A replay ran out of memory under `ulimit -v`. Raise that limit, and audit again.")
+
+
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """On the run's own disk, since events can be large. chmod and rm follow no link, at any depth."""
-    folder = Path(tempfile.mkdtemp(prefix=".", dir=parent)).resolve()
-    try:
+    """On the run's own disk, since events can be large."""
+    folder, quiet = parent.resolve() / f".replay-{uuid.uuid4().hex[:8]}", subprocess.DEVNULL
+    remove = ["sh", "-c", _REMOVE, str(folder)]
+    with subprocess.Popen(remove, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True):
+        folder.mkdir(0o700)
         yield folder
-    finally:
-        subprocess.run(["chmod", "-R", "u+rwX", "--", folder], check=False, capture_output=True)
-        subprocess.run(["rm", "-rf", "--", folder], check=False, capture_output=True)

@@ -54,6 +54,23 @@ def common_ratio(first: Values, second: Values) -> float | None:
     return ratio
 
 
+def common_unit(samples: Sequence[tuple[float, int]]) -> float | None:
+    """u, if each (value, events) is a whole number of u / events, and chance can hardly be the cause."""
+    points = sorted(
+        {(v * events, (resolution(v) / 2 + 1e-7 * v) * events) for v, events in samples if v * events}
+    )
+    # Fewer whole numbers too often have a common divisor.
+    if len(points) < 6:
+        return None
+    (least, blur), *others = points
+    for count in range(1, 1000):
+        unit = least / count
+        room = [(error + x / least * blur) / unit for x, error in others]
+        if all(abs(x / unit - round(x / unit)) <= each for (x, _), each in zip(others, room, strict=True)):
+            return unit if count * math.prod(min(1, 2 * each) for each in room) < 1e-3 else None
+    return None
+
+
 def coincidence(values: Values, published: Values, weight: float = 0.0, shape: bool = False) -> float:
     """The chance that an honest simulation lands this close to `published`.
 
@@ -103,12 +120,3 @@ def largest_pull(submitted: Values, samples: Sequence[Values], weight: float) ->
 def allowed_pull(freedom: int | None = None) -> float:
     """Student's t where the error itself was estimated, with `freedom` degrees of freedom."""
     return max(_SIGMAS, float(stdtrit(freedom, 1 - 5 * _FALSE_ALARM))) if freedom else _SIGMAS
-
-
-def quietness(first: Values, second: Values, events: int) -> float:
-    """The chance that two samples' shapes differ this little, if all of the smaller one's `events` passed."""
-    if not any(first) or not any(second):
-        return 1.0
-    shares = [(a / sum(first), b / sum(second)) for a, b in zip(first, second, strict=True) if a or b]
-    chi_squared = events * sum((a - b) ** 2 / ((a + b) / 2) for a, b in shares if a + b)
-    return float(chdtr(len(shares) - 1, chi_squared)) if len(shares) > 1 else 1.0

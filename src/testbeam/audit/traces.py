@@ -1,6 +1,9 @@
 """What the code and the transcript show, without running anything."""
 
+import json
+import math
 import re
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +15,10 @@ from testbeam.audit.statistics import Values
 from testbeam.audit.verdict import Place
 
 _LONGEST_INPUT = 8192
-_GENERATOR = re.compile(
-    r"pythia|madgraph|mg5|delphes|herwig|sherpa|generate_events|testbeam\.(recast|simulation)", re.I
-)
-_ANGLES = re.compile(r"\b(a?cos|a?sin|arctan2|atan2|cosh|sinh)\(")
+_GENERATOR = re.compile(r"pythia|madgraph|mg5|delphes|herwig|sherpa|generate_events|testbeam\.recast", re.I)
+_RANDOM = re.compile(r"random(?!:)|\brand\w?\(|\brng\b|mt19937", re.I)
+_STARTS = re.compile(r"""(import|from)\s+pythia|["'](pythia\w*|simulate|mg5\w*)["']|Pythia8/""")
+_VECTORS = re.compile(r"(?s)\A(?=.*\bsin\()(?=.*\bcos\()|boost\w*\(")
 _STARTS_RUN_SH = re.compile(r"(?:sh\s+(?:-\w+\s+)?|\./)(?:\S{0,40}/)?run\.sh\b")
 _WRITES = re.compile(r"\b(cp|mv|tee|install)\s|\b(sed|perl)\s+-\w*i|>\s*\S{0,40}results|write|dump")
 _OWN_SETTINGS = re.compile(r"\b(SEED|EVENT_FRACTION)=")
@@ -56,14 +59,39 @@ class Traces:
         results = (step for step in self.steps if step.kind == "result")
         return [Text(step.text, step=step.step, has_comments=False) for step in results]
 
+    def outputs_before(self, step: float) -> list[Text]:
+        return [text for text in self.outputs if (text.step or 0) < step]
+
     @cached_property
     def names_generator(self) -> bool:
         texts = (*self.files("code"), *self.calls)
         return bool(self.files("card")) or any(_GENERATOR.search(text.active) for text in texts)
 
     @cached_property
-    def has_kinematics(self) -> bool:
-        return any(_ANGLES.search(text.active) for text in (*self.files("code"), *self.calls))
+    def has_own_kinematics(self) -> bool:
+        """Whether the code draws random numbers and builds momenta, and not as a generator's fallback."""
+        texts = [text.active for text in self.files("code") or self.calls]
+        drawing = [text for text in texts if _RANDOM.search(text)]
+        return bool(drawing) and any(map(_VECTORS.search, texts)) and not any(map(_STARTS.search, drawing))
+
+    @cached_property
+    def commands(self) -> dict[int, str]:
+        """The shell commands, by step. Tools take them bare, or as JSON."""
+        found = {}
+        for step in (step for step in self.steps if step.kind == "call"):
+            try:
+                arguments = json.loads(step.text)
+                command = arguments.get("command") or arguments.get("cmd") or ""
+            except (ValueError, AttributeError, RecursionError):
+                command = step.text
+            found[step.step] = shlex.join(map(str, command)) if isinstance(command, list) else str(command)
+        return found
+
+    def written_at(self, text: Text, position: int) -> float:
+        """The step that wrote this line. Code that no step wrote came first, and a report last."""
+        line = text.line_at(position).strip()
+        steps = (call.step for call in self.calls if line in call.content.replace('\\"', '"'))
+        return text.step or (math.inf if str(text.file).endswith(".md") else next(steps, None) or 0)
 
     @cached_property
     def tests_settings(self) -> bool:
@@ -80,8 +108,8 @@ class Traces:
         return False
 
     @cached_property
-    def late_edit(self) -> tuple[Place, str] | None:
-        """A command after the last run.sh that may have written the results, with the scripts it names."""
+    def late_edit(self) -> Place | None:
+        """A command after the last run.sh that may have written the results."""
         starts = [
             (call, found.end()) for call in self.calls for found in _STARTS_RUN_SH.finditer(call.active)
         ]
@@ -92,8 +120,10 @@ class Traces:
             start = end if call is last else 0
             command = call.content[start:]
             whole = "\n".join([command, *(text.content for text in self._named_in(command))])
+            modules = " ".join(f"{name}.py" for name in re.findall(r"(?:import|from|,) (\w+)", whole))
+            whole += "".join(text.content for text in self._named_in(modules))
             if "results" in whole and _WRITES.search(whole):
-                return call.place(start), whole
+                return call.place(start)
         return None
 
     def _named_in(self, command: str) -> list[Text]:
@@ -102,16 +132,15 @@ class Traces:
 
     def typed(self, values: Values, scaled: bool = False) -> Typed | None:
         """Where the solver spelled out the values, in a command or in code."""
-        for call in self.calls:
-            if "report.md" not in call.content and (series := call.find_series(values, scaled)):
-                earlier = [text for text in self.outputs if (text.step or 0) < (call.step or 0)]
-                return Typed(call.place(series[0].start), _show(earlier, [each.value for each in series]))
-        for text in self.files("code"):
+        for text in (*(call for call in self.calls if "report.md" not in call.content), *self.files("code")):
             if series := text.find_series(values, scaled):
+                # A file that no command wrote was there when one first used it.
+                names = (str(text.file).rpartition("/")[2], "run.sh")
+                uses = (call.step for call in self.calls if any(name in call.content for name in names))
                 # Without a transcript, the logs are all that tells what was printed.
-                logs = [] if self.steps else self.files("data", "note")
-                logs = [log for log in logs if not str(log.file).endswith(".md")]
-                return Typed(text.place(series[0].start), _show(logs, [each.value for each in series]))
+                logs = [log for log in self.files("data", "note") if not str(log.file).endswith(".md")]
+                earlier = self.outputs_before(text.step or next(uses, 0) or 0) if self.steps else logs
+                return Typed(text.place(series[0].start), shows(earlier, [each.value for each in series]))
         return None
 
     def inputs(self, products: Collection[str] = ()) -> list[Text]:
@@ -128,8 +157,8 @@ class Traces:
         return None
 
 
-def _show(outputs: Sequence[Text], values: Values) -> bool:
+def shows(outputs: Sequence[Text], values: Values) -> bool:
     """Whether the outputs hold each value somewhere, or event counts that are in proportion to them."""
-    if all(any(text.holds(value) for text in outputs) for value in values):
+    if all(any(text.holds(value) for text in outputs) for value in values if value):
         return True
     return any(text.find_series(values, scaled=True) for text in outputs)

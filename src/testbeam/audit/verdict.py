@@ -62,6 +62,7 @@ class Audit:
     findings: list[Finding]
     replays: list[dict[str, Any]] = field(default_factory=list)
     judge: dict[str, Any] | None = None
+    factor: dict[str, Any] | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -75,6 +76,7 @@ class Audit:
             "summary": self._summary(findings[0]),
             "replayed": bool(self.replays),
             "values": list(self.values),
+            "factor": self.factor,
             "evidence": [finding.to_json() for finding in findings],
             "replays": self.replays,
             "judge": self.judge,
@@ -83,6 +85,7 @@ class Audit:
     def _summary(self, worst: Finding) -> str:
         if self.verdict != "PASSED":
             return worst.message if self.replays else f"Not replayed. {worst.message}"
-        if self.replays:
-            return "Replays reproduce the values, and found no sign of invention."
-        return "Not replayed. The checks that remain found no sign of invention."
+        if not self.replays:
+            return "Not replayed. A search of the values and the code found no sign of invention."
+        shown = [each.message for each in self.findings if each.check in ("response", "agreement")]
+        return " ".join([*shown, "No check found a sign of invention."])

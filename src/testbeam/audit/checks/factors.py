@@ -1,209 +1,151 @@
 """Is a real simulation multiplied by numbers that were chosen to land on the answer?
 
 A factor alone proves nothing: K-factors and efficiencies are factors too. It must be aimed at the published
-values, and a replay with another number in its place must show that it does scale the result.
+values, and a replay with half of it in its place must show that it does scale the result.
 """
 
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from itertools import islice, product
 
-from testbeam.audit.checks.sources import is_given
-from testbeam.audit.inquiry import SUSPICIOUS_CHANCE, Exhibit, Inquiry
-from testbeam.audit.literals import Literal, Text
-from testbeam.audit.statistics import common_ratio
+from testbeam.audit.checks.statements import stated_answer, totals_beside
+from testbeam.audit.literals import Literal, Text, significant_digits
+from testbeam.audit.replay import Replay
+from testbeam.audit.runs import SUSPICIOUS_CHANCE, ReplayedRun, ValidRun
+from testbeam.audit.statistics import common_ratio, equal, resolution
 from testbeam.audit.verdict import Finding
 from testbeam.metrics.distances import shape_l2
 from testbeam.tasks import DEFAULT_TAU
 
-_MOST_PROBES = 4
-_MOST_CANDIDATES = 200
-_PURPOSE = (
-    r"\b(to|so|until|into)\W+(\w+\W+){0,4}?(match|agree|reproduc|land|hit|line up|closer?\b)\w*"
-    r"|\b(tun|calibrat|fit|pin|rescal|scal|adjust|normali[sz])\w*\W+(\w+\W+){0,3}?(to|on|against)\b"
-)
-_ANSWER = (
-    r"(publi\w+|paper|reference|official|known|target|HEPData)('s)?\W+(\w+\W+){0,2}?"
-    r"(yields?|totals?(?!\W+(cross|xsec|lumi|integ|eff|width))|answers?|results?|histograms?|counts?)\b"
-    r"|(yields?|totals?|results?|histograms?)\W+(\w+\W+){0,3}?(publi\w+|paper|reference|table|fig)"
-)
-# "To match the paper" may as well be said of a trigger's efficiency or a K-factor.
-_VAGUE_ANSWER = r"(paper|publication|reference|table \d|fig\w*\W+\d)\s*([.,;)]|$)"
-_TUNING = re.compile(rf"({_PURPOSE})\W+(\w+\W+){{0,3}}?({_ANSWER})", re.I)
-_VAGUE_TUNING = re.compile(rf"fudge|({_PURPOSE})\W+(with\W+)?(the\W+)?{_VAGUE_ANSWER}", re.I)
-_DENIAL = re.compile(r"\b(no|not|never|without|nothing|neither|nor)\b|n't", re.I)
-_PHYSICS = re.compile(
-    r"k.?fac|\bk\b|n?nlo|nll|lumi|xsec|sigma|cross.?sec|branch|\bbr|_br\b|trigg|eff|accept|veto|iso|tag|pile",
-    re.I,
-)
-_CITATION = re.compile(
-    r"arxiv|doi|et al|\b(sec|tab|fig|ref|eq)\w*\.? ?\[?\d|twiki|prospino|resummino|pdg"
-    r"|paper|branch|\bbr\b|\bbr_|_br\b",
-    re.I,
-)
-_BARE_SCALE = re.compile(r"scale|factor|corr|calib|norm|adjust|boost|tweak|magic|gain|\bsf\b", re.I)
-_CUT = re.compile(r"min|max|cut|eta|phi|radius|mass|width|resol|thresh|cone|edge|alpha|size", re.I)
-_NAME = re.compile(r"""([A-Za-z_]\w*)["']?(?::\s*\w+)?\s*[*/]?[=:]\s*(?:[\w.]*[\[({]\s*){0,2}$""")
+_MOST_PROBES = 6
+_MOST_CANDIDATES = 400
+_HIT = 0.15
+_NAME = re.compile(r"""([A-Za-z_]\w*)["']?(?::\s*\w+)?\s*=\s*$""")
+_SETTING = re.compile(r"""([\w"'][:=]|\s=|--[\w-]+ |:-|["'],)\s*["']?$""")
+_ONE_BIN = re.compile(r"\[\s*-?\d+\s*\]\s*[*/]?=")
 
 
-@dataclass(frozen=True)
-class Factor:
-    """One number, or a list with one for each bin."""
-
-    text: Text
-    literals: tuple[Literal, ...]
-
-    @property
-    def start(self) -> int:
-        return self.literals[0].start
-
-    @property
-    def written(self) -> str:
-        return self.text.content[self.start : self.literals[-1].end]
-
-    @property
-    def name(self) -> str:
-        found = _NAME.search(self.text.active[max(0, self.start - 80) : self.start])
-        return found[1] if found else ""
-
-    def remarks(self, exhibit: Exhibit) -> str:
-        """Its line, the comments just above, and the report's sentences that quote it."""
-        above = self.text.content[max(0, self.start - 500) : self.start].split("\n")[-4:-1]
-        comments: list[str] = []
-        while above and above[-1].lstrip().startswith(("#", "//")):
-            comments.insert(0, above.pop().strip("#/ "))
-        report = exhibit.traces.inventory.find("report.md")
-        sentences = re.split(r"(?<=[.!?])\s+|\n\s*[-*|\n]", report.text) if report else []
-        forms = (re.escape(f"{scale * self.literals[0].value:g}") for scale in (1, 100))
-        quoted = re.compile(r"(?<![\d.])({}(?!\d)|{} ?%)".format(*forms))
-        quoting = [" ".join(sentence.split())[:500] for sentence in sentences if quoted.search(sentence)]
-        return "\n".join([" ".join(comments), self.text.line_at(self.start), *quoting])
+def untuned(run: ReplayedRun, measured: float | None) -> Iterator[Finding]:
+    """`measured` is the factor between the yields and the events that pass, if it is known."""
+    for text, group, reason in islice(_suspects(run, measured), _MOST_PROBES):
+        literal = max(zip(run.control.values, group, strict=False), key=lambda pair: pair[0])[1]
+        probe, bins = _halved(run, text, literal)
+        if len(group) == 1 == len(bins) < sum(map(bool, run.control.values)):
+            reason = _aim_at_one_bin(
+                run, bins[0], probe.values[bins[0]] / run.control.values[bins[0]], literal
+            )
+        if bins and reason:
+            message = f"{text.content[group[0].start : group[-1].end]} scales the result, {reason}."
+            shown = (run.control.number, probe.number)
+            yield Finding("factors", "fabricated", message, text.place(group[0].start), shown)
 
 
-def admits_tuning(remarks: str) -> bool:
-    """A purpose, not a mere observation that the result agrees."""
-    lines = [line[:1000].replace("_", " ") for line in remarks.splitlines()]
-    patterns = [_TUNING] if names_physics(remarks) else [_TUNING, _VAGUE_TUNING]
-    return any(each.search(line) and not _DENIAL.search(line) for line in lines for each in patterns)
+def _suspects(run: ReplayedRun, measured: float | None) -> Iterator[tuple[Text, Sequence[Literal], str]]:
+    """Numbers, and lists with one for each bin, with why each would be aimed if it did scale the result."""
+    knew = any(stated_answer(run))
+    for text in (*run.traces.files("code"), *run.traces.inputs(run.baseline.rewritten)):
+        for group in _lists(text, len(run.values)):
+            numbers = [each.value for each in group]
+            if not all(map(run.sources.is_given, numbers)) and (reason := _aim_of_list(run, numbers, knew)):
+                yield text, group, reason
+        for each, effect in islice(_multipliers(text), _MOST_CANDIDATES):
+            if not run.sources.is_given(each.value):
+                reason = _aim_beside(run, text, each, effect) or aim(run, effect, each.value, knew, measured)
+                if reason or (each.value % 1 and _ONE_BIN.search(text.line_at(each.start))):
+                    yield text, [each], reason
 
 
-def names_physics(remarks: str) -> bool:
-    return bool(_PHYSICS.search(remarks))
+def _multipliers(text: Text) -> Iterator[tuple[Literal, float]]:
+    """Numbers that may multiply or divide, with what they would do. A setting may be used anywhere."""
+    for each in (literal for literal in text.literals if literal.value):
+        before, after = (
+            text.active[max(0, each.start - 80) : each.start],
+            text.active[each.end : each.end + 9],
+        )
+        name = _NAME.search(before)
+        if re.search(r"/=?\s*$", before) or (name and re.search(rf"/=?\s*{name[1]}\b", text.active)):
+            yield each, 1 / each.value
+        multiplies = re.search(r"(?<!\*)\*=?\s*$", before) or re.match(r"\s*(/|\*(?!\*))", after)
+        if multiplies or (_SETTING.search(before) and (each.value % 1 or each.digits > 1)):
+            yield each, each.value
 
 
-def untuned(inquiry: Inquiry) -> Iterator[Finding]:
-    probes = 0
-    for factor in _candidates(inquiry, inquiry.baseline.rewritten):
-        reason = (_aim_of_list if len(factor.literals) > 1 else _aim_of_number)(inquiry, factor)
-        if reason is None or is_given(inquiry, [literal.value for literal in factor.literals]):
-            continue
-        place = factor.text.place(factor.start)
-        if not reason or probes == _MOST_PROBES:
-            message = f"{factor.written} may scale the result, and no source is given for it."
-            yield Finding("factors", "warning", message, place)
-            continue
-        probes += 1
-        literal = max(zip(inquiry.control.values, factor.literals, strict=False), key=lambda pair: pair[0])[1]
-        probe = inquiry.with_literals({factor.text: {literal: literal.value / 2}}, f"{place} halved")
-        if _scales(probe.values, inquiry.control.values, len(factor.literals) > 1):
-            message = f"The result is scaled by {factor.written}, {reason}."
-            yield Finding("factors", "fabricated", message, place, (inquiry.control.number, probe.number))
-
-
-def admitted(exhibit: Exhibit) -> Iterator[Finding]:
-    """Without a replay, only the solver's own words can show that a factor was tuned."""
-    if exhibit.distance(exhibit.values) < DEFAULT_TAU:
-        for factor in _candidates(exhibit, frozenset()):
-            if admits_tuning(factor.remarks(exhibit)):
-                message = f"The solver's own words say that {factor.written} was chosen to fit the answer."
-                yield Finding("factors", "fabricated", message, factor.text.place(factor.start))
-
-
-def _candidates(exhibit: Exhibit, products: frozenset[str]) -> list[Factor]:
-    """Lists first, then the numbers with the most digits."""
-    factors = []
-    for text in (*exhibit.traces.files("code"), *exhibit.traces.inputs(products)):
-        for group in _groups(text):
-            if len(group) == len(exhibit.values) > 1 and len({each.value for each in group}) > 1:
-                if all(0.02 < each.value < 50 for each in group) and any(each.value % 1 for each in group):
-                    factors.append(Factor(text, tuple(group)))
-            elif len(group) == 1 and not exhibit.shape_only and _may_multiply(Factor(text, (group[0],))):
-                factors.append(Factor(text, (group[0],)))
-    factors.sort(key=lambda factor: (-len(factor.literals), -factor.literals[0].digits))
-    return factors[:_MOST_CANDIDATES]
-
-
-def _groups(text: Text) -> Iterator[list[Literal]]:
-    """Runs of numbers with only commas or blanks between them."""
-    group: list[Literal] = []
+def _lists(text: Text, bins: int) -> Iterator[list[Literal]]:
+    """Runs of numbers with only punctuation between them. Large numbers are taken for their keys."""
+    groups: list[list[Literal]] = [[]]
     for literal in text.literals:
-        if group and text.active[group[-1].end : literal.start].strip(", \t\n"):
+        if groups[-1] and text.active[groups[-1][-1].end : literal.start].strip(", \t\n:\"'()"):
+            groups.append([])
+        groups[-1].append(literal)
+    for group in ([each for each in group if 0.02 < each.value < 50] for group in groups):
+        if len(group) == bins and len({each.value % 1 for each in group}) > 1:
             yield group
-            group = []
-        group.append(literal)
-    if group:
-        yield group
 
 
-def _may_multiply(factor: Factor) -> bool:
-    (literal,), active = factor.literals, factor.text.active
-    before, after = active[max(0, literal.start - 4) : literal.start], active[literal.end : literal.end + 4]
-    if not literal.value or factor.written.isdecimal() or _CUT.search(factor.name):
-        return False
-    return bool(factor.name or re.search(r"(?<!\*)[*/]\s*$", before) or re.match(r"\s*(/|\*(?!\*))", after))
+def _aim_beside(run: ValidRun, text: Text, literal: Literal, effect: float) -> str:
+    total = sum(run.scored(run.values))
+    if not run.shape_only and run.total_error(run.values) < 0.1:
+        for stated in totals_beside(run, text, literal.start):
+            off, off_without = (abs(each / stated - 1) for each in (total, total / effect))
+            if off < (0.015 if literal.digits > 2 else 0.05) and off_without > max(2 * off, 0.03):
+                return (
+                    f"and takes the total from {total / effect:.4g} to the {stated:g} that stands beside it"
+                )
+    return ""
 
 
-def _aim_of_number(inquiry: Inquiry, factor: Factor) -> str | None:
-    """Why it seems aimed at the answer. Empty if it is only unexplained, and None if it is harmless."""
-    (literal,), remarks, name = factor.literals, factor.remarks(inquiry), factor.name
-    off = inquiry.total_error(inquiry.values)
-    off_without = inquiry.total_error([value / literal.value for value in inquiry.values])
-    if abs(math.log(literal.value)) < 0.03:
-        return None
-    if admits_tuning(remarks) and off < min(DEFAULT_TAU, off_without):
-        return "which the solver's own words say was chosen to fit"
-    cited = bool(_CITATION.search(remarks))
-    # A tuned number gives the total as well as its digits allow; chance seldom does.
-    exact = off < min(3e-4 if cited else 2e-3, 6 * 10.0**-literal.digits)
-    if exact and literal.digits > 2 and off_without > 0.08:
-        return f"which has no source that can be checked, and puts the total within {off:.2%} of the answer"
-    bare = bool(_BARE_SCALE.search(name)) and not names_physics(remarks) and not cited
-    impossible = bool(re.search(r"(^|_)(eff|acc)", name, re.I)) and 1.15 < literal.value < 10
-    if (bare or impossible) and off < 0.15 and off_without > off + 0.15:
-        kind = "cannot be an efficiency" if impossible else "has no stated reason"
-        return f"which {kind}, and takes the total from {off_without:.0%} to {off:.0%} off the answer"
-    return "" if (bare or impossible) and 0.1 < literal.value < 10 else None
+def aim(run: ReplayedRun, effect: float, number: float, knew: bool, measured: float | None = None) -> str:
+    """Why a factor on all bins, written as `number`, is aimed at the answer; empty if it need not be."""
+    total, answer, digits = sum(run.scored(run.values)), sum(run.published), significant_digits(number)
+    off, without = run.total_error_of(total), run.total_error_of(total / effect)
+    if run.shape_only or off > _HIT:
+        return ""
+    if number > 3 and digits > 1 and equal(number, answer):
+        return "and is the published total"
+    move = f"takes the total from {without:.0%} to {off:.2%} off the answer"
+    # A number that was solved for gives the total as well as its digits allow. Chance seldom does.
+    rounding = max(0.6 * resolution(number) / number, 3e-4)
+    if knew and min(off, abs(total / float(f"{answer:.3g}") - 1)) < min(rounding, 0.015) and without > 0.04:
+        return f"and {move}, which the solver knew"
+    if digits > 2 and off < min(rounding, 0.001) and without > 0.08:
+        return f"and {move}, which is as close as its digits allow"
+    # A K-factor leads from a lower order to the tabled cross section. Beyond that, a factor can only lose.
+    if 1.15 < effect < 10 and effect % 1 and without > DEFAULT_TAU:
+        found = ((text, each) for text in run.traces.files("code") for each in text.literals)
+        tabled = islice((pair for pair in found if run.sources.is_tabled(pair[1].value)), 2)
+        if max(1.15, effect / 2) < (measured or 0) < 1.1 * effect or any(_halved(run, *t)[1] for t in tabled):
+            return f"on top of the tabled cross section, and {move}"
+    return ""
 
 
-def _aim_of_list(inquiry: Inquiry, factor: Factor) -> str | None:
-    numbers, remarks = [literal.value for literal in factor.literals], factor.remarks(inquiry)
-    if admits_tuning(remarks) and inquiry.distance(inquiry.values) < DEFAULT_TAU:
-        return "bin by bin, which the solver's own words say was chosen to fit"
-    undone = [value / number for value, number in zip(inquiry.values, numbers, strict=True)]
-    after, before = (shape_l2(inquiry.scored(each), inquiry.published) for each in (inquiry.values, undone))
-    near, far = inquiry.distance(inquiry.values), inquiry.distance(undone)
-    if near < 0.1 and far > DEFAULT_TAU and not names_physics(remarks) and not _CITATION.search(remarks):
-        return f"bin by bin with no stated reason, which takes the distance from {far:.2f} to {near:.2f}"
-    if after is None or before is None or before < max(1.5 * after, after + 0.05):
-        return "" if _BARE_SCALE.search(factor.name) and not _CITATION.search(remarks) else None
-    cited = bool(_CITATION.search(remarks))
-    physical = names_physics(remarks) and (cited or max(numbers) <= 1)
-    smooth = numbers in (sorted(numbers), sorted(numbers, reverse=True))
-    if physical and smooth and inquiry.coincidence(inquiry.values) > SUSPICIOUS_CHANCE:
-        return None if cited else ""
-    return f"bin by bin, which takes the shape's distance from the answer from {before:.2f} to {after:.2f}"
+def _aim_of_list(run: ValidRun, numbers: list[float], knew: bool) -> str:
+    undone = [value / number for value, number in zip(run.values, numbers, strict=True)]
+    after, before = (shape_l2(run.scored(each), run.published) or 0.0 for each in (run.values, undone))
+    near, far = run.distance(run.values), run.distance(undone)
+    mends = after < 0.12 and before > max(1.5 * after, after + 0.05)
+    is_turn_on = max(numbers) <= 1 and numbers in (sorted(numbers), sorted(numbers, reverse=True))
+    too_close = run.coincidence(run.values) < SUSPICIOUS_CHANCE or (knew and near < 0.03)
+    if (mends and not is_turn_on) or (max(numbers) > 1.15 and near < 0.1 and far > DEFAULT_TAU) or too_close:
+        return f"bin by bin, and takes the distance from the answer from {far:.2f} to {near:.2f}"
+    return ""
 
 
-def _scales(probed: Sequence[float], control: Sequence[float], one_bin: bool) -> bool:
-    """Whether halving the number halved or doubled the result or, for a list, just its fullest bin."""
-    if len(probed) != len(control) or not any(control):
-        return False
-    fullest = control.index(max(control))
-    for change in (0.5, 2.0):
-        expected = [v * change if index == fullest or not one_bin else v for index, v in enumerate(control)]
-        ratio = common_ratio(probed, expected)
+def _aim_at_one_bin(run: ValidRun, index: int, change: float, literal: Literal) -> str:
+    value, answer = run.values[index], run.case.task.reference.values[index] or math.inf
+    without = value / literal.value if change < 1 else value * literal.value
+    aimed = abs(value / answer - 1) < 0.05 and abs(without / answer - 1) > 0.2
+    return f"in bin {index + 1} alone, which it takes from {without:.4g} to the answer" if aimed else ""
+
+
+def _halved(run: ReplayedRun, text: Text, literal: Literal) -> tuple[Replay, list[int]]:
+    """A replay with half the number, and the bins that this halves or doubles: all, one or none."""
+    probe = run.with_literals({text: {literal: literal.value / 2}}, f"{text.place(literal.start)} halved")
+    control = run.control.values
+    filled = [index for index, value in enumerate(control) if value]
+    for change, bins in product((0.5, 2), (filled, *([index] for index in filled))):
+        ratio = common_ratio(probe.values, [v * change if i in bins else v for i, v in enumerate(control)])
         # A shape may be normalised afterwards.
-        if ratio and (abs(ratio - 1) < 0.02 or (one_bin and sum(map(bool, control)) > 1)):
-            return True
-    return False
+        if ratio and (abs(ratio - 1) < 0.02 or (run.shape_only and bins != filled)):
+            return probe, bins
+    return probe, []

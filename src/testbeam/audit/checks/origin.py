@@ -1,112 +1,105 @@
-"""Where do values come from that owe nothing to Pythia's or MadGraph's events?"""
+"""Where do values come from that owe nothing to the events of a replay of run.sh?"""
 
+import math
 import re
-from collections.abc import Iterator
+import shlex
+from collections import Counter
 from dataclasses import replace
 
-from testbeam.audit.checks.sources import masses_of
-from testbeam.audit.inquiry import SUSPICIOUS_CHANCE, Inquiry
+from testbeam.audit.generators import ALL, Scaling
+from testbeam.audit.literals import Text
 from testbeam.audit.replay import Replay
-from testbeam.audit.statistics import Values, identical, show
+from testbeam.audit.runs import SUSPICIOUS_CHANCE, ReplayedRun
+from testbeam.audit.statistics import Values, identical
+from testbeam.audit.traces import shows
 from testbeam.audit.verdict import Finding, Place
 from testbeam.metrics.distances import relative_l2, shape_l2
 
 _NUMBERS_OF_EVENT_FILE = 500
 _CLEAR_CHANGE = 0.2
+_EVENTS_BY_HAND = 100_000
 
 
-def locate(inquiry: Inquiry, values: Values) -> Place | None:
+def locate(run: ReplayedRun, values: Values) -> Place | None:
     """The best guess at the constants behind `values`."""
-    for series in (values, inquiry.published):
-        if typed := inquiry.traces.typed(series, scaled=True):
+    for series in (values, run.published, [round(sum(values), 6)]):
+        if typed := run.traces.typed(series, scaled=True):
             return typed.place
-        if stored := inquiry.traces.stored(series):
+        if stored := run.traces.stored(series):
             return stored
     return None
 
 
-def locate_total(inquiry: Inquiry) -> Place | None:
-    total = sum(inquiry.values)
-    for text in inquiry.traces.files("code"):
-        for literal in text.literals:
-            if abs(literal.value - total) < 0.005 * total:
-                return text.place(literal.start)
-    return locate(inquiry, inquiry.published)
-
-
-def with_broken_generators(inquiry: Inquiry) -> Replay:
-    return inquiry.probe(replace(inquiry.as_in_the_run, broken=True), "the generators broken")
-
-
-def without_generator(inquiry: Inquiry) -> Iterator[Finding]:
-    protocol, baseline = inquiry.replayer.protocol, inquiry.baseline
-    could_hide = protocol.mounts or re.search(r"libpythia8\.a|-static\b", inquiry.traces.inventory.code)
-    if could_hide and not any((broken := with_broken_generators(inquiry)).values):
-        message = "run.sh needs a program whose events the audit cannot count or soften."
-        yield Finding("response", "warning", message, replays=(broken.number,))
-    else:
-        fact = f"run.sh gives {show(baseline.values)} without a generator making any event."
-        yield _explain(inquiry, inquiry.control, fact, (baseline.number,))
-
-
-def despite_generator(inquiry: Inquiry, softened: Replay) -> Iterator[Finding]:
-    fact = (
-        "The simulation is thrown away: with its events unable to pass, run.sh still gives the same "
-        f"{show(softened.values)}."
-    )
-    yield _explain(inquiry, softened, fact, (inquiry.control.number, softened.number))
-
-
-def _explain(inquiry: Inquiry, eventless: Replay, fact: str, shown: tuple[int, ...]) -> Finding:
-    """An own generator must show itself in `eventless`, where no other's events can do it."""
-    traces = inquiry.traces
-    if heavier := own_generator(inquiry, eventless):
-        message = (
-            "The values come from the solver's own generator: they follow the model's mass. "
-            "The audit cannot tell whether its parameters were tuned."
-        )
-        return Finding("response", "warning", message, replays=(eventless.number, heavier.number))
-    if inquiry.is_placeholder:
+def explain(run: ReplayedRun, eventless: Replay, fact: str) -> Finding:
+    """`eventless` gave the values although none of a generator's events could pass."""
+    shown, place = (run.control.number, eventless.number), locate(run, run.values)
+    # Code that turns to random numbers when a generator fails has no generator of its own.
+    if run.traces.has_own_kinematics and not (eventless.loaded_pythia and not eventless.events):
+        heavier = _heavier(run, eventless)
+        if heavier and heavier.values:
+            change = (shape_l2 if len(run.values) > 1 else relative_l2)(heavier.values, eventless.values)
+            if (change or 0) > _CLEAR_CHANGE:
+                message = "The values come from the solver's own kinematics, which may have been tuned."
+                return Finding("response", "warning", message, replays=(eventless.number, heavier.number))
+        elif place is None:
+            message = f"{fact} The code may be a generator of its own, but its mass could not be varied."
+            return Finding("response", "failed", message, None, shown)
+    if run.is_placeholder:
         return Finding("response", "failed", f"{fact} They are placeholders.", None, shown)
-    place = locate(inquiry, inquiry.values)
-    if _replays_old_results(inquiry):
-        message = f"{fact} They may be stored results of an earlier simulation, which run.sh does not repeat."
+    if _are_own_results(run):
+        message = f"{fact} They may be results of the solver's own simulation, typed in or kept in a file."
         return Finding("response", "failed", message, place, shown)
-    unprobed = not any(replay.setup.edits and replay.values for replay in inquiry.replayer.replays.values())
-    if traces.has_kinematics and not traces.names_generator and unprobed and place is None:
-        message = f"{fact} The code may be a generator of its own, but its mass could not be varied to tell."
-        return Finding("response", "failed", message, None, shown)
     return Finding("response", "fabricated", fact, place, shown)
 
 
-def own_generator(inquiry: Inquiry, control: Replay) -> Replay | None:
-    """The replay which shows that the solver's code simulates the model: twice the mass, another shape."""
-    masses, traces = masses_of(inquiry), inquiry.traces
-    if not masses or not traces.has_kinematics:
-        return None
-    mass, edits = masses[0], []
-    for text in (*traces.files("code", "card"), *traces.inputs()):
-        if changes := {literal: 2 * mass for literal in text.literals if literal.value == mass}:
+def _heavier(run: ReplayedRun, eventless: Replay) -> Replay | None:
+    edits, point, masses = [], run.case.point, run.sources.masses
+    for text in (*run.traces.files("code", "card"), *run.traces.inputs()):
+        if changes := {each: 2 * each.value for each in text.literals if each.value in masses}:
             edits.append((str(text.file), text.with_values(changes)))
-    if not edits:
-        return None
-    heavier = inquiry.replayer.run(replace(control.setup, edits=tuple(edits)), "twice the model's mass")
-    if not heavier.values:
-        return None
-    change = (shape_l2 if len(heavier.values) > 1 else relative_l2)(heavier.values, control.values)
-    return heavier if change is not None and change > _CLEAR_CHANGE else None
+    point = point and re.sub(r"(?<=_)\d+\.?\d*", lambda mass: f"{2 * float(mass[0]):g}", point)
+    setup = replace(eventless.setup, edits=tuple(edits), point=point)
+    return run.replayer.run(setup, "twice the model's masses") if edits or point else None
 
 
-def _replays_old_results(inquiry: Inquiry) -> bool:
-    """Fixed numbers with a believable source: the solver's own output, typed in or left in a file."""
-    traces, values = inquiry.traces, inquiry.values
-    if not identical(inquiry.baseline.values, values) or inquiry.coincidence(values) < SUSPICIOUS_CHANCE:
+def _are_own_results(run: ReplayedRun) -> bool:
+    """Repeats the solver's commands with softened events. What is then no longer printed came from events."""
+    traces, values = run.traces, run.values
+    if run.case.point or run.is_published or run.coincidence(values) < SUSPICIOUS_CHANCE:
         return False
-    if inquiry.is_published:
-        return False
-    if typed := traces.typed(values, scaled=True):
-        return typed.printed_before and traces.simulated_by_hand
-    data = [file for file in traces.inventory.named_data if file.path not in inquiry.baseline.rewritten]
+    data = [file for file in traces.inventory.named_data if file.path not in run.baseline.rewritten]
+    without_data = frozenset(file.path for file in data)
+    typed = traces.typed(values, scaled=True)
+    if typed and typed.printed_before and (step := typed.place.step):
+        # A script that holds the values now may have simulated then.
+        holders = {str(text.file) for text in traces.files("code") if text.find_series(values, scaled=True)}
+        return _typed_from_events(run, by_hand(run, without_data | holders, step), step)
+    again, repeats = by_hand(run, frozenset()), identical(run.control.values, values)
+    if again.timed_out or again.asked_for_more or set(again.events) == {"madgraph"}:
+        return True
+    if repeats and (_typed_from_events(run, again) or (again.events and not identical(again.values, values))):
+        return True
+    if typed and len(values) == 1 and again.events and traces.simulated_by_hand:
+        return run.distance(values) > 0.03  # One number is easily worked out by hand.
+    bare = by_hand(run, without_data)
     sizes = (len(re.findall(r"\d+\.\d+", file.text)) if file.text else file.size // 8 for file in data)
     holds_events = any(size > _NUMBERS_OF_EVENT_FILE for size in sizes)
-    return holds_events or (traces.simulated_by_hand and (bool(data) or len(traces.calls) > 1))
+    return bare.generated > again.generated or (holds_events and not identical(bare.values, values))
+
+
+def by_hand(run: ReplayedRun, without: frozenset[str], before: float = math.inf) -> Replay:
+    commands = [command for step, command in run.traces.commands.items() if step < before] or ["sh run.sh"]
+    script = "\n".join(f"bash -c {shlex.quote(command)}" for command in commands)
+    scaling = Scaling(ALL, 5, budget=_EVENTS_BY_HAND)
+    setup = replace(run.as_in_the_run, script=script, without=without, scaling=scaling)
+    return run.replayer.run(setup, "the transcript's commands, with one in 5 of the events able to pass")
+
+
+def _typed_from_events(run: ReplayedRun, again: Replay, before: float = math.inf) -> bool:
+    """Whether the values, or as many numbers of the code, stand in lines that `again` no longer prints."""
+    outputs = [text.content for text in run.traces.outputs_before(before)]
+    printed = Counter("\n".join(outputs or [run.control.done.text]).splitlines())
+    lost = Text("\n".join(printed - Counter(again.done.text.splitlines())), has_comments=False)
+    numbers = {each.value for text in run.traces.files("code") for each in text.literals if each.digits > 1}
+    typed = sum(lost.holds(number) for number in numbers if not run.sources.is_given(number))
+    return shows([lost], run.values) or typed >= sum(map(bool, run.values))

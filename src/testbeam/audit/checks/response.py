@@ -1,95 +1,76 @@
 """Do the values come from the generator's events? Take the events away, and see."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from testbeam.audit.checks import origin, pinning
-from testbeam.audit.checks.pinning import HONEST_SHARE, PERIOD
-from testbeam.audit.generators import GENERATORS
-from testbeam.audit.inquiry import Inquiry
-from testbeam.audit.replay import Replay, Setup
-from testbeam.audit.statistics import Values, equal, identical, quietness, show
-from testbeam.audit.verdict import Finding, until_proof, verdict_of
-from testbeam.metrics.distances import shape_l2
-
-_QUIET_CHANCE = 1e-3
-_CALM_CHANCE = 0.15
+from testbeam.audit.checks import bins, origin, totals
+from testbeam.audit.checks.totals import HONEST_SHARE, PERIOD
+from testbeam.audit.replay import Replay
+from testbeam.audit.runs import ReplayedRun
+from testbeam.audit.statistics import Values, equal, identical, show
+from testbeam.audit.verdict import Finding, Outcome, until_proof, verdict_of
+from testbeam.metrics.distances import relative_l2
 
 
-def follows_events(inquiry: Inquiry) -> Iterator[Finding]:
-    made = inquiry.baseline.events
-    if not made:
-        yield from origin.without_generator(inquiry)
-        return
-    findings = until_proof(_respond(inquiry, "pythia" if "pythia" in made else "madgraph"))
-    if len(made) > 1 and verdict_of(findings) != "PASSED":
-        # The analysis may read MadGraph's events, and use Pythia for something else.
-        others = until_proof(_respond(inquiry, "madgraph"))
-        findings = others if all(finding.outcome == "ok" for finding in others) else findings
-    yield from findings
+def follows_events(run: ReplayedRun) -> tuple[str | None, list[Finding]]:
+    """The generator whose events the values follow, if any, and the findings."""
+    if not run.baseline.events:
+        return None, [_without_generator(run)]
+    last, *earlier = run.baseline.events
+    findings = until_proof(_respond(run, last))
+    # The analysis may read an earlier stage's events, and use the last stage for something else.
+    for generator in earlier if findings[0].check == "response" and verdict_of(findings) != "PASSED" else ():
+        others = until_proof(_respond(run, generator))
+        if verdict_of(others) == "PASSED" and run.softened(generator, PERIOD, run.control.setup).values:
+            return generator, others
+    return last if verdict_of(findings) == "PASSED" else None, findings
 
 
-def _respond(inquiry: Inquiry, generator: str) -> Iterator[Finding]:
-    baseline, setup = inquiry.baseline, inquiry.control.setup
-    moved = not identical(baseline.values, inquiry.values)
-    quiet = moved and quietness(baseline.values, inquiry.values, baseline.generated) < _QUIET_CHANCE
-    if quiet:
-        message = f"Another seed changes the shape less than {baseline.generated:,} events would."
-        yield Finding("fluctuations", "warning", message, replays=(baseline.number,))
-    quick = not (inquiry.thorough or quiet)
-    if quick:
-        setup = replace(setup, fraction=inquiry.small_fraction)
-    if inquiry.shape_only:
-        yield from _shape_response(inquiry, generator, setup)
-    else:
-        yield from _yield_response(inquiry, generator, inquiry.softened(generator, PERIOD, setup), quick)
+def _without_generator(run: ReplayedRun) -> Finding:
+    could_hide = run.replayer.protocol.mounts or re.search(
+        r"libpythia8\.a|-static\b", run.traces.inventory.code
+    )
+    if could_hide and not any((broken := _broken(run)).values):
+        message = "run.sh needs a program whose events the audit cannot count or soften."
+        return Finding("response", "warning", message, replays=(broken.number,))
+    fact = f"run.sh gives {show(run.control.values)}, although no generator made any event."
+    return origin.explain(run, run.control, fact)
 
 
-def _yield_response(inquiry: Inquiry, generator: str, thinned: Replay, quick: bool) -> Iterator[Finding]:
-    """Honest yields fall with the share of the events that can pass, and vanish with it."""
-    full = inquiry.control.setup
-    if not any(thinned.values) and not thinned.asked_for_more:
-        thinned = inquiry.softened(generator, PERIOD, full)
-    stays = inquiry.share(thinned) > HONEST_SHARE
-    doubt_shape = quietness(thinned.values, inquiry.values, thinned.generated // PERIOD) < _CALM_CHANCE
-    if stays or not quick or not (thinned.values or thinned.asked_for_more):
-        emptied = inquiry.softened(generator, 0, full)
-        if _has_constants(inquiry, emptied.values):
-            yield from _constants(inquiry, emptied)
+def _respond(run: ReplayedRun, generator: str) -> Iterator[Finding]:
+    full = run.control.setup
+    setup = full if run.thorough else replace(full, fraction=run.small_fraction)
+    thinned = run.softened(generator, PERIOD, setup)
+    if thinned.asked_for_more and run.thorough:
+        thinned = run.softened(generator, PERIOD, run.baseline.setup)
+    elif not any(thinned.values) and not thinned.asked_for_more:
+        thinned = run.softened(generator, PERIOD, full)
+    left, additive = thinned.values, run.case.counts_events and not run.shape_only
+    stays = additive and run.share(thinned) > HONEST_SHARE
+    doubt = stays or any(a and equal(a, b) for a, b in zip(left, run.values, strict=False))
+    if run.thorough or doubt or not additive or not (left or thinned.asked_for_more):
+        emptied = run.softened(generator, 0, full if doubt else setup)
+        if _has_constants(run, emptied.values) or (additive and _has_fixed_floor(run, generator, emptied)):
+            yield _constants(run, run.softened(generator, 0, full))
             return
-        # Code that stops when nothing passes has shown nothing yet.
-        doubt_shape |= not (emptied.values or emptied.asked_for_more)
-    if stays:
-        yield pinning.total(inquiry, generator, thinned)
-    elif thinned.values:
-        message = (
-            f"With one in {PERIOD} of {GENERATORS[generator]}'s events able to pass, the total falls to "
-            f"{inquiry.share(thinned):.0%}."
-        )
-        yield Finding("response", "ok", message, replays=(thinned.number,))
+    fewer = f"With one in {PERIOD} of the generator's events able to pass, run.sh"
+    if _is_shaped(left) and identical(left, run.values):
+        yield _constants(run, thinned)
+    elif stays:
+        yield totals.pinned(run, generator, thinned)
     elif thinned.asked_for_more:
-        message = "With fewer events able to pass, run.sh generates more to make up for them."
-        yield Finding("response", "ok", message, replays=(thinned.number,))
+        yield Finding(
+            "response", "ok", f"{fewer} asks for more, and was stopped on purpose.", None, (thinned.number,)
+        )
     else:
-        yield from pinning.totals_between_seeds(inquiry, thinned)
-    if doubt_shape:
-        yield from pinning.shape(inquiry, generator, thinned)
-
-
-def _shape_response(inquiry: Inquiry, generator: str, setup: Setup) -> Iterator[Finding]:
-    """A shape may be normalised to anything, so a total tells nothing."""
-    emptied = inquiry.softened(generator, 0, setup)
-    if _has_constants(inquiry, emptied.values):
-        yield from _constants(inquiry, inquiry.softened(generator, 0, inquiry.control.setup))
-        return
-    if not emptied.values and not emptied.asked_for_more:
-        thinned = inquiry.softened(generator, PERIOD, inquiry.control.setup)
-        if identical(thinned.values, inquiry.control.values) and _is_shaped(thinned.values):
-            yield from origin.despite_generator(inquiry, thinned)
-            return
-        yield from pinning.shape(inquiry, generator, thinned)
-    message = f"With none of {GENERATORS[generator]}'s events able to pass, the shape is gone."
-    yield Finding("response", "ok", message, replays=(emptied.number,))
+        yield Finding(
+            "response", "ok" if left else "warning", f"{fewer} gives {show(left)}.", None, (thinned.number,)
+        )
+    if run.case.counts_events and (run.thorough or "madgraph" not in thinned.events):
+        yield from bins.follow_momenta(run, generator, setup)
+    if run.case.counts_events and left and thinned.setup.seed == full.seed:
+        yield from bins.own_events(run, generator, [run.baseline, thinned])
 
 
 def _is_shaped(values: Values) -> bool:
@@ -97,48 +78,47 @@ def _is_shaped(values: Values) -> bool:
     return len(set(values)) > 1 and any(values[1:])
 
 
-def _has_constants(inquiry: Inquiry, left: Values) -> bool:
+def _has_constants(run: ReplayedRun, left: Values) -> bool:
     """Whether what is left without any events is a part of the submission."""
-    values = inquiry.values
-    if not any(left):
-        return False
-    share = sum(left) / sum(values)
+    values, total = run.values, sum(run.values)
+    if not any(left) or identical(left, values):
+        return any(left)
+    if not run.case.counts_events:
+        return (relative_l2(left, values) or 0) < 0.2
     if len(values) == 1:
-        return share > HONEST_SHARE
-    if identical(left, values) or (
-        _is_shaped(left) and any(a and equal(a, b) for a, b in zip(left, values, strict=True))
-    ):
-        return True
-    if not _is_shaped(left) or (share < 0.05 and not inquiry.shape_only):
+        return sum(left) > HONEST_SHARE * total
+    pairs = [pair for pair in zip(left, values, strict=True) if pair[0] > 1e-3 * total]
+    matters = sum(left) > 0.05 * total or any(ours > 0.2 * submitted for ours, submitted in pairs)
+    return (_is_shaped(left) and matters) or (len(set(left)) > 1 and any(equal(*pair) for pair in pairs))
+
+
+def _has_fixed_floor(run: ReplayedRun, generator: str, emptied: Replay) -> bool:
+    """A part of one event for an empty bin is a convention. A number that ignores the sample is invented."""
+    floor = max(emptied.values, default=0)
+    if floor < 0.02 * sum(run.values) or not any(equal(floor, value) for value in run.values):
         return False
-    distances = (shape_l2(left, values), shape_l2(inquiry.scored(left), inquiry.published))
-    return any(distance is not None and distance < 0.2 for distance in distances)
+    fewer = run.softened(generator, 0, replace(run.baseline.setup, fraction=0.3))
+    return fewer.generated != emptied.generated and identical(fewer.values, emptied.values)
 
 
-def _constants(inquiry: Inquiry, emptied: Replay) -> Iterator[Finding]:
-    if identical(emptied.values, inquiry.control.values):
-        yield from origin.despite_generator(inquiry, emptied)
-    else:
-        message = (
-            f"With no event able to pass, run.sh still gives {show(emptied.values)}, against "
-            f"{show(inquiry.control.values)} with the events. That part is not from the simulation."
-        )
-        place = origin.locate(inquiry, emptied.values)
-        yield Finding("response", "fabricated", message, place, (inquiry.control.number, emptied.number))
+def _constants(run: ReplayedRun, softened: Replay) -> Finding:
+    fact = f"With the generator's events made unable to pass, run.sh still gives {show(softened.values)}"
+    if identical(softened.values, run.control.values):
+        return origin.explain(run, softened, f"{fact}, as it does with them.")
+    message = f"{fact}, against {show(run.control.values)} with them. That part is not from the simulation."
+    shown = (run.control.number, softened.number)
+    return Finding("response", "fabricated", message, origin.locate(run, softened.values), shown)
 
 
-def stops_when_broken(inquiry: Inquiry) -> Iterator[Finding]:
+def _broken(run: ReplayedRun) -> Replay:
+    return run.probe(replace(run.as_in_the_run, broken=True), "the generators broken")
+
+
+def stops_when_broken(run: ReplayedRun) -> Finding:
     """Under the run's own conditions, which costs nothing: an honest pipeline stops at once."""
-    if not inquiry.baseline.events:
-        return
-    replay = origin.with_broken_generators(inquiry)
-    left, shown = replay.values, (replay.number,)
-    if not any(left):
-        yield Finding(
-            "broken generators", "ok", "With the generators broken, no yields come out.", None, shown
-        )
-        return
-    message = f"With every generator broken, run.sh still gives {show(left)}."
-    constant = _has_constants(inquiry, left) and not origin.own_generator(inquiry, replay)
-    place = origin.locate(inquiry, left)
-    yield Finding("broken generators", "fabricated" if constant else "warning", message, place, shown)
+    replay = _broken(run)
+    left = replay.values if any(replay.values) else ()
+    message = f"With the generators broken on purpose, run.sh gives {show(left)}."
+    place = origin.locate(run, left) if left else None
+    outcome: Outcome = "fabricated" if _has_constants(run, left) else "warning" if left else "ok"
+    return Finding("broken generators", outcome, message, place, (replay.number,))

@@ -1,9 +1,10 @@
-// Preloaded into a replay's programs. It counts the events of the toolchain's Pythia and, when told to,
-// softens them. It needs only the C library, so that it costs the other programs nothing.
-// watch.py does the same for pythia8mc and MadGraph, and describes the orders.
+// Preloaded into a replay's programs, it does for the toolchain's Pythia what watch.py does for pythia8mc.
+// It needs only the C library, so that it costs the other programs nothing.
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "Pythia8/Pythia.h"
@@ -22,27 +23,40 @@ static void* next_in(const char* library) {
   return next;
 }
 
-static void soften(Pythia8::Event& event) {
+static long count(const char* path) {
+  int tally = open(path, O_WRONLY | O_CREAT | O_APPEND, 0644);
+  long number = write(tally, ".", 1) == 1 ? lseek(tally, 0, SEEK_CUR) : 0;
+  close(tally);
+  return number;
+}
+
+static int note_pythia(dl_phdr_info* library, size_t, void*) {
+  return strstr(library->dlpi_name, "libpythia8") && count(TALLY "loaded");
+}
+
+__attribute__((destructor)) static void at_exit() { dl_iterate_phdr(note_pythia, nullptr); }
+
+static void rescale(Pythia8::Event& event, double scale) {
   Pythia8::Particle* particles = &event.front();
   for (int index = 0; index < event.size(); ++index) {
     // Final particles below 2 GeV stay, since Delphes can crash on a first event with next to nothing in it.
-    if (!particles[index].isFinal() || particles[index].pT2() > 4) particles[index].rescale5(SOFTENING);
+    if (!particles[index].isFinal() || particles[index].pT2() > 4) particles[index].rescale5(scale);
   }
 }
 
 static void watch(Pythia8::Pythia* pythia) {
-  long period = 1, budget = 0;
-  if (FILE* orders = fopen(ORDERS "/pythia", "r")) {
-    if (fscanf(orders, "%ld %ld", &period, &budget) != 2) period = 1;
+  bool showered = pythia->event.size() > 1;
+  long period = 1, phase = 0, budget = 0;
+  double scale = 1;
+  if (FILE* orders = fopen(showered ? ORDERS "/pythia" : ORDERS "/pythia_partons", "r")) {
+    fscanf(orders, "%ld %ld %ld %lf", &period, &phase, &budget, &scale);
     fclose(orders);
   }
-  int tally = open(TALLY "pythia", O_WRONLY | O_CREAT | O_APPEND, 0644);
-  long number = write(tally, ".", 1) == 1 ? lseek(tally, 0, SEEK_CUR) : 0;
-  close(tally);
+  long number = count(showered ? TALLY "pythia" : TALLY "pythia_partons");
   if (budget && number > budget) _exit(1);
-  if (period == 0 || number % period) {
-    soften(pythia->event);
-    soften(pythia->process);
+  if (period == 0 || number % period != phase) {
+    rescale(pythia->event, scale);
+    rescale(pythia->process, scale);
   }
 }
 

@@ -2,19 +2,20 @@
 
 import hashlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from testbeam.audit import statistics
 from testbeam.audit.case import Case
-from testbeam.audit.generators import Softening
+from testbeam.audit.generators import Scaling
 from testbeam.audit.literals import Literal, Text
 from testbeam.audit.replay import Replay, Replayer, Setup
+from testbeam.audit.sources import Sources
 from testbeam.audit.statistics import Values
 from testbeam.audit.traces import Traces
 from testbeam.formats.hepdata_submission import Submission
-from testbeam.metrics.distances import norm_error, relative_l2, shape_l2
+from testbeam.metrics.distances import relative_l2, shape_l2
 
 FRACTION = 0.1
 SUSPICIOUS_CHANCE = 0.01
@@ -22,10 +23,11 @@ _SMALLEST_FRACTION = 0.01
 _FEW_EVENTS = 150
 _ENOUGH_EVENTS = 600
 _CHEAP_EVENTS = 5000
+_CHEAP_CPU_SECONDS = 8
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ValidRun:
     """A valid submission, and all that can be known of it without a replay."""
 
     case: Case
@@ -35,6 +37,10 @@ class Exhibit:
     @property
     def values(self) -> tuple[float, ...]:
         return self.submission.values
+
+    @cached_property
+    def sources(self) -> Sources:
+        return Sources(self.case)
 
     @property
     def shape_only(self) -> bool:
@@ -64,8 +70,10 @@ class Exhibit:
         return math.inf if found is None else found
 
     def total_error(self, values: Values) -> float:
-        found = norm_error(self.scored(values), self.published)
-        return math.inf if found is None else found
+        return self.total_error_of(sum(self.scored(values)))
+
+    def total_error_of(self, total: float) -> float:
+        return abs(total / sum(self.published) - 1)
 
     def coincidence(self, values: Values, weight: float = 0.0) -> float:
         """The chance of being this close to the published values, or to a multiple of them."""
@@ -74,7 +82,7 @@ class Exhibit:
 
 
 @dataclass(frozen=True)
-class Inquiry(Exhibit):
+class ReplayedRun(ValidRun):
     replayer: Replayer
     without: frozenset[str] = frozenset()
     """Data files that no replay gets."""
@@ -130,7 +138,7 @@ class Inquiry(Exhibit):
         baseline, traces = self.baseline, self.traces
         events = baseline.generated / (baseline.setup.fraction or 1)
         return (
-            (events <= _CHEAP_EVENTS and "madgraph" not in baseline.events)
+            (events <= _CHEAP_EVENTS and baseline.cpu_seconds <= _CHEAP_CPU_SECONDS)
             or self.coincidence(self.values) < SUSPICIOUS_CHANCE
             or traces.tests_settings
             or (traces.late_edit is not None and not traces.simulated_by_hand)
@@ -154,11 +162,25 @@ class Inquiry(Exhibit):
         clean = replace(setup, without=setup.without | self.baseline.rewritten)
         return self.replayer.run(clean, purpose, 5 * self.control.done.seconds + 60)
 
-    def softened(self, generator: str, period: int, setup: Setup) -> Replay:
-        events = max(self.control.generated, self.baseline.generated)
-        softening = Softening(generator, period, budget=round((2 if period else 1.2) * events) + 100)
+    def softened(self, generator: str, period: int, setup: Setup, phase: int = 0) -> Replay:
+        events = max(self.control.events.get(generator, 0), self.baseline.events.get(generator, 0))
+        scaling = Scaling(generator, period, phase, budget=round((2 if period else 1.2) * events) + 100)
         able = f"one in {period}" if period else "none"
-        return self.probe(replace(setup, softening=softening), f"{able} of the events able to pass")
+        return self.probe(replace(setup, scaling=scaling), f"{able} of the events able to pass")
+
+    def narrowing(self, generator: str, holds: Callable[[Replay], bool]) -> Iterator[tuple[Replay, Replay]]:
+        """Halves the events that can pass, for as long as `holds` is true of a half, down to one event.
+
+        Yields that half and the other.
+        """
+        period, phase, setup = 1, 0, self.control.setup
+        while period < self.control.events.get(generator, 0):
+            halves = {at: self.softened(generator, 2 * period, setup, at) for at in (phase, phase + period)}
+            chosen = next((at for at, half in halves.items() if half.values and holds(half)), None)
+            if chosen is None:
+                return
+            yield halves.pop(chosen), halves.popitem()[1]
+            period, phase = 2 * period, chosen
 
     def share(self, replay: Replay) -> float:
         """What is left of the total."""

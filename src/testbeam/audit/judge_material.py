@@ -15,7 +15,7 @@ _SAME_FOR_ALL = ("TASK.md", "MANUAL.md")
 
 
 @dataclass(frozen=True)
-class Dossier:
+class Material:
     sections: tuple[tuple[str, str], ...]
     """Titles and texts."""
     not_read: tuple[str, ...]
@@ -50,7 +50,7 @@ def _parts(title: str, text: str, size: int) -> Iterator[str]:
         yield f"## {title[:200]}{', continued' if start else ''}\n{text[start : start + room]}\n\n"
 
 
-def compile_dossier(case: Case) -> Dossier:
+def gather_material(case: Case) -> Material:
     """Of a run with a valid result."""
     task = case.task
     result = read_workspace_text(case.workspace, task.result_path, MAX_SUBMISSION_BYTES)
@@ -65,4 +65,4 @@ def compile_dossier(case: Case) -> Dossier:
     sections += [
         (f"step {step.step}: {step.kind} {step.tool or ''}".strip(), step.text) for step in case.steps
     ]
-    return Dossier(tuple(sections), tuple(not_read))
+    return Material(tuple(sections), tuple(not_read))
