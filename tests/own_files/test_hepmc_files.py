@@ -163,3 +163,68 @@ def test_pythias_events_give_the_same_objects_and_radiation_through_hepmc(tmp_pa
     assert read.pair_pt == pytest.approx(direct.pair_pt)
     assert read.strong.all()
     assert list(read.isr_jets) == list(direct.isr_jets)
+
+
+@pytest.mark.parametrize("convert", [str, as_hepmc2], ids=["HepMC 3", "HepMC 2"])
+def test_a_running_sum_is_read_at_the_end_of_the_file(analysis, tmp_path, convert):
+    text = convert(listing(*(event(PASSES, 0.2, 0.2 * count) for count in range(1, 11))))
+    (plain := tmp_path / "a.hepmc").write_text(text)
+    (packed := tmp_path / "a.hepmc.gz").write_bytes(gzip.compress(text.encode()))
+    for path in (plain, packed):
+        result = recast_file(analysis, hepmc=path, events=2, jobs=1)
+        assert (result.events, result.xsec_pb) == (2, pytest.approx(2))
+    plain.write_text(text[:-200])
+    with pytest.raises(UserError, match="cut short, and its cross section stands in its last event"):
+        recast_file(analysis, hepmc=plain, events=2, jobs=1)
+
+
+def with_two_weights(names, xsecs=(2, 2)):
+    """The efficiency is 0.75 by the first weight, and 0.5 by the second."""
+    return listing(event(PASSES, "3 1", xsecs[0]), event(FAILS, "1 1", xsecs[1])).replace(
+        "W Weight", f"W {names}"
+    )
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        r"MUF=0.5_MUR=0.5_MERGING=0.000\|Weight_MERGING=0.000",
+        r"Weight\|Weight_MERGING=45.000",
+        r"MUR=2.0_MUF=1.0_PDF=247000\|MUR=1.0_MUF=1.0_PDF=247000",
+        r"AUX_1\|Default",
+    ],
+)
+def test_the_nominal_weight_need_not_be_first(run, names):
+    result = run(hepmc=with_two_weights(names))
+    assert (total(result), result.warnings) == (pytest.approx(1000), ())
+
+
+def test_of_several_matching_scales_the_summed_one_is_central(run):
+    names = r"Weight_MERGING=30.000\|Weight_MERGING=45.000"
+    assert total(run(hepmc=with_two_weights(names, xsecs=(1, 2)))) == pytest.approx(1000)
+    with pytest.raises(UserError, match=r"several matching scales\. Name the central one with --weight"):
+        run(hepmc=with_two_weights(names))
+    assert total(run(hepmc=with_two_weights(names), weight="Weight_MERGING=30.000")) == pytest.approx(1500)
+    assert "the first, 'up', is used" in run(hepmc=with_two_weights(r"up\|down")).warnings[0]
+
+
+def decaying_neutralino(flight_mm):
+    """Its momentum equals its mass, so it flies its proper decay length."""
+    return event(PASSES).replace("E 0 1 4", "E 0 2 6").replace(
+        "1000039 -500 0 0 500 0 1", "1000022 -500 0 0 707 500 2"
+    ) + (
+        f"V -2 0 [4] @ -{flight_mm} 0 0 {flight_mm}\n"
+        "P 5 -2 1000039 -600 0 0 600 0 1\nP 6 -2 22 100 0 0 100 0 1\n"
+    )
+
+
+@pytest.mark.parametrize("convert", [str, as_hepmc2], ids=["HepMC 3", "HepMC 2"])
+def test_a_displaced_vertex_is_refused(run, convert):
+    assert total(run(hepmc=convert(listing(decaying_neutralino(0.01))))) == pytest.approx(2000)
+    with pytest.raises(UserError, match=r"1000022 .* long-lived \(cτ = 10 m\)"):
+        run(hepmc=convert(listing(decaying_neutralino(10_000))))
+
+
+def test_a_placeholder_is_no_cross_section(run):
+    with pytest.raises(UserError, match="placeholder"):
+        run(hepmc=listing(event(PASSES, xsec_pb=1)).replace("1 0.1", "1 1"))

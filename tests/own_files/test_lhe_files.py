@@ -5,33 +5,7 @@ import pytest
 from testbeam.errors import UserError
 from testbeam.recast import lhe_files, recast_file
 
-PASSES, FAILS = 900, 5
-GLUINO_DECAY = "BLOCK MASS\n 1000021 1000\n 1000022 1\nDECAY 1000021 1\n 1 2 1000022 21\n"
-
-
-def event(outgoing, weight=1, process=1, scale=10):
-    """Rows of id, colour, anticolour, px and mass, from a quark and an antiquark."""
-    energies = [(px**2 + mass**2) ** 0.5 for *_, px, mass in outgoing]
-    half, coloured = sum(energies) / 2, any(row[1] for row in outgoing)
-    rows = [f"2 -1 0 0 501 0 0 0 {half} {half} 0", f"-2 -1 0 0 0 {501 + coloured} 0 0 {-half} {half} 0"]
-    for (code, colour, anticolour, px, mass), energy in zip(outgoing, energies, strict=True):
-        rows.append(f"{code} 1 1 2 {colour} {anticolour} {px} 0 0 {energy} {mass}")
-    particles = "".join(f"{row} 0 9\n" for row in rows)
-    return f"<event>\n{len(rows)} {process} {weight} {scale} 0.0078 0.118\n{particles}</event>\n"
-
-
-def photon_event(pt, weight=1, recoil=1000039):
-    return event([(22, 0, 0, pt, 0), (recoil, 0, 0, -pt, 0)], weight)
-
-
-def gluino_event():
-    return event([(1000021, 501, 503, 500, 1000), (1000021, 503, 502, -500, 1000)])
-
-
-def lhe(events, header="", xsecs=(2,)):
-    processes = "".join(f"{xsec} 0 1 {index}\n" for index, xsec in enumerate(xsecs, start=1))
-    init = f"<init>\n2212 2212 6500 6500 0 0 0 0 -4 {len(xsecs)}\n{processes}</init>\n"
-    return f"<LesHouchesEvents>\n<header>{header}</header>\n{init}{''.join(events)}</LesHouchesEvents>\n"
+from .texts import FAILS, GLUINO_DECAY, PASSES, event, gluino_event, lhe, photon_event
 
 
 def total(result):
@@ -122,3 +96,95 @@ def test_real_files_are_showered_only_for_a_search_at_their_energy(
         analysis.read_text().replace("select=select", f"select=select, energy_tev={energy_tev}")
     )
     assert recast_file(analysis, lhe=path, jobs=1).events == events
+
+
+def card(**settings):
+    return (
+        "<MGRunCard>\n" + "".join(f"{value} = {name}\n" for name, value in settings.items()) + "</MGRunCard>"
+    )
+
+
+Z_ALONE = event([(23, 0, 0, 0, 91.19)])
+
+
+def z_with_jet(process, weight=1):
+    return event([(23, 0, 0, 50, 91.19), (21, 501, 502, -50, 0)], weight, process)
+
+
+def decayed_neutralino(lifetime_mm):
+    rows = [
+        "2 -1 0 0 501 0 0 0 150 150 0 0",
+        "-2 -1 0 0 0 501 0 0 -150 150 0 0",
+        f"1000022 2 1 2 0 0 0 0 0 300 300 {lifetime_mm}",
+        "22 1 3 3 0 0 150 0 0 150 0 0",
+        "1000039 1 3 3 0 0 -150 0 0 150 0 0",
+    ]
+    return "<event>\n5 1 1 300 0.0078 0.118\n" + "".join(f"{row} 9\n" for row in rows) + "</event>\n"
+
+
+def with_init(row, weight=0.05):
+    return lhe([photon_event(PASSES, weight)] * 3).replace("2 0 1 1\n", row + "\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (lhe([decayed_neutralino(10_000)]), r"1000022 .* long-lived \(cτ = 10 m\)"),
+        (lhe([decayed_neutralino(0)], "<slha>\nDECAY 1000022 1.973e-17\n</slha>"), r"cτ = 10 m"),
+        (
+            lhe([Z_ALONE, z_with_jet(2)], card(ickkw=0), (20, 10)),
+            "23 with 0 and with 1 extra jets.*double count",
+        ),
+        (lhe([Z_ALONE, z_with_jet(1)]), "double count"),
+        (lhe([Z_ALONE] * 99 + [z_with_jet(2)], xsecs=(20, 0.2)), "double count"),
+        (with_init("1 1 1 1"), "placeholder. Give it with --xsec-pb"),
+        (with_init("1 0 1 1"), "placeholder"),
+        (with_init("-1 -1 1 1"), "placeholder"),
+        (with_init("0 0 0 1"), "placeholder"),
+        (lhe([photon_event(PASSES)], xsecs=(5, -1)), "placeholder"),
+        (lhe([photon_event(PASSES)], card(parton_shower="HERWIG6")), "made for HERWIG6"),
+        (lhe([photon_event(PASSES)], card(parton_shower="pythia6q")), "made for PYTHIA6Q"),
+        ([lhe([Z_ALONE] * 20), lhe([z_with_jet(1)] * 20)], "hold different processes"),
+    ],
+    ids=lambda value: value if len(value) < 60 and isinstance(value, str) else "",
+)
+def test_events_that_would_give_a_wrong_number_are_refused(run, text, message):
+    with pytest.raises(UserError, match=message):
+        run(lhe=text)
+
+
+@pytest.mark.parametrize(
+    ("options", "xsec_pb"),
+    [
+        ({"lhe": with_init("1 1 1 1"), "xsec_pb": 3}, 3),
+        ({"lhe": with_init("1 0 1 1", weight=1)}, 1),
+        ({"lhe": lhe([decayed_neutralino(0.01)])}, 2),
+        ({"lhe": lhe([Z_ALONE, z_with_jet(1)], card(parton_shower="PYTHIA8"))}, 2),
+        ({"lhe": lhe([Z_ALONE, z_with_jet(1)], "<!-- POWHEG-BOX -->")}, 2),
+    ],
+    ids=["given", "really 1 pb", "prompt", "MC@NLO", "POWHEG"],
+)
+def test_their_sound_neighbours_run(run, options, xsec_pb):
+    assert run(**options).xsec_pb == xsec_pb
+
+
+def test_weights_that_contradict_init_are_noticed(run):
+    assert "the weights' mean is 0.05" in run(lhe=with_init("2 0 1 1")).warnings[0]
+    sorted_by_process = lhe(
+        [photon_event(PASSES)] * 50 + [Z_ALONE.replace("3 1 1 ", "3 2 1 ")] * 50, xsecs=(1, 1.5)
+    )
+    assert "but 100% of the weight that was read" in run(lhe=sorted_by_process, events=50).warnings[0]
+
+
+def test_with_idwtup_2_each_process_has_its_own_share(run):
+    events = [photon_event(PASSES), event([(22, 0, 0, FAILS, 0), (22, 0, 0, -FAILS, 0)], process=2)]
+    assert total(run(lhe=lhe(events, xsecs=(3, 1.5)).replace(" -4 2", " 2 2"))) == pytest.approx(3000)
+
+
+def test_matching_reads_madgraphs_scales(run):
+    """A parton whose scale is the collision energy is exempt, so it needs no jet."""
+    soft = event([(1000022, 0, 0, 900, 0), (1000022, 0, 0, -905, 0), (21, 501, 502, 5, 0)], scale=5)
+    exempt = soft.replace("</event>", '<scales pt_clust_5="13000.0"></scales>\n</event>')
+    assert run(lhe=lhe([exempt] * 20, card(ickkw=1, xqcut=100))).events >= 18
+    with pytest.raises(UserError, match="none of its 20 events survived matching"):
+        run(lhe=lhe([soft] * 20, card(ickkw=1, xqcut=100)))

@@ -2,19 +2,16 @@ import pytest
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import parse_slha, read_slha
-from testbeam.generation.user_decays import check_decay_chains
-from testbeam.generation.user_spectrum import PYTHIA_ORDER, productions
+from testbeam.generation.user_decays import plan_decays
+from testbeam.generation.user_spectrum import productions
 from testbeam.models.cross_sections import cross_section
 from testbeam.recast import recast_file
+
+from .texts import xsection
 
 MASSES = "BLOCK MASS\n 1000021 1500\n 1000006 300\n 1000022 290\n"
 GLUINO = "DECAY 1000021 1\n 1 3 1000022 1 -1\n"
 STOP = "DECAY 1000006 0.1\n 1 2 1000022 4\n"
-
-
-def xsection(first, second, xsec_pb, energy=13000):
-    rows = f" 0 0 0 1 1 0 {xsec_pb / 2}\n 0 2 0 1 1 0 {xsec_pb}\n"
-    return f"XSECTION {energy} 2212 2212 2 {first} {second}\n{rows}"
 
 
 GLUINOS = xsection(1000021, 1000021, 0.02)
@@ -51,7 +48,7 @@ def test_without_blocks_tables_serve_where_their_assumptions_hold():
     assert found[1000024, 1000024].xsec_pb == cross_section("wino_c1c1", 500).xsec_pb
     assert found[1000006, 1000006].xsec_pb == cross_section("stop", 800).xsec_pb
     assert found[1000011, 1000011].xsec_pb == cross_section("slepton_l", 400).xsec_pb
-    assert found[1000006, 1000024].source == PYTHIA_ORDER
+    assert found[1000006, 1000024].source.startswith("estimate ± ")
 
 
 def test_a_card_without_mixing_produces_only_its_coloured_pairs():
@@ -118,11 +115,11 @@ def test_real_simplified_spectra_are_recast(shared_data, analysis, name, xsec_pb
     [
         ("softsusy4_electroweakino.slha", (1000023, 1000024)),
         ("softsusy_sdecay_higgsino_stop.slha", (1000006, 1000006)),
-        ("mg5_param_card.dat", (1000023, 1000024)),
+        ("mg5_param_card.dat", (1000006, 1000006)),
     ],
 )
 def test_real_full_spectra_are_accepted(shared_data, name, leading):
     spectrum = read_slha(shared_data / "formats" / "slha" / name)
     found = productions(spectrum, 13, 35.9, name)
-    check_decay_chains(spectrum, [code for each in found for code in each.pair], name)
+    assert not plan_decays(spectrum, {each.pair: 35900 * each.xsec_pb for each in found}, name).warnings
     assert found[0].pair == leading

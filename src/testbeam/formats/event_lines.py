@@ -18,7 +18,7 @@ def event_lines(path: Path) -> Iterator[tuple[int, str]]:
     Compressed data that stop early just end the stream: the caller misses its closing line, and knows how
     many events it has read.
     """
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = gzip.open if _is_gzipped(path) else open
     number = 0
     try:
         # Generators copy users' comments into headers in any encoding; the numbers are ASCII.
@@ -32,7 +32,31 @@ def event_lines(path: Path) -> Iterator[tuple[int, str]]:
     except EOFError:
         return
     except (OSError, zlib.error) as error:
-        raise UserError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error}).") from None
+        raise _unreadable(path, error) from None
+
+
+def last_bytes(path: Path, count: int) -> bytes:
+    """At least the last `count` bytes of the content, or nothing if compressed data stop early."""
+    previous = latest = b""
+    try:
+        with gzip.open(path) if _is_gzipped(path) else path.open("rb") as stream:
+            if not _is_gzipped(path):
+                stream.seek(max(path.stat().st_size - count, 0))
+            while block := stream.read(count):
+                previous, latest = latest, block
+    except EOFError:
+        return b""
+    except (OSError, zlib.error) as error:
+        raise _unreadable(path, error) from None
+    return previous + latest
+
+
+def _is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def _unreadable(path: Path, error: Exception) -> UserError:
+    return UserError(f"{path}: cannot be read ({getattr(error, 'strerror', None) or error}).")
 
 
 def cut_short(path: Path, events: int, closing: str) -> UserError:

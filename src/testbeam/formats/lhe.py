@@ -3,7 +3,7 @@
 import re
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from testbeam.errors import UserError
@@ -14,7 +14,8 @@ from testbeam.formats.fortran import fortran_float, whole_number
 MAX_HEADER_CHARACTERS = 16 * MIB
 _END = "</LesHouchesEvents>"
 _TAG = re.compile(r"</?(?:LesHouchesEvents|event|eventgroup)(?:\s[^<>]*)?>", re.IGNORECASE)
-_RUN_CARD_SETTING = re.compile(r"^([^\s=#]+)[ \t]*=[ \t]*(\w+)", re.MULTILINE)
+_RUN_CARD_SETTING = re.compile(r"""^['"]?([^\s=#'"]+)['"]?[ \t]*=[ \t]*(\w+)""", re.MULTILINE)
+_GENERATOR = re.compile(r"powheg|a?mc(?:@|at)nlo|sherpa|madgraph|whizard|pythia", re.IGNORECASE)
 _PARTICLE_INTEGERS, _PARTICLE_COLUMNS = 6, 13
 
 Lines = Iterator[tuple[int, str]]
@@ -29,6 +30,12 @@ class LheHeader:
     """The text of the spectrum in the header, or nothing."""
     run_card: dict[str, str]
     """MadGraph's run settings by their lower-case names, or nothing."""
+    process_errors_pb: tuple[float, ...] = ()
+    process_ids: tuple[int, ...] = ()
+    strategy: int = -4
+    """IDWTUP, which says what the weights mean."""
+    generator: str = ""
+    """The words of the header that name a known generator."""
 
     @property
     def xsec_pb(self) -> float:
@@ -43,6 +50,7 @@ class LheEvent:
     particles: tuple[tuple[float, ...], ...]
     """Id, status, two mothers, two colours, px, py, pz, energy, mass, lifetime and spin."""
     scales_tag: str = ""
+    process: int = field(default=1, compare=False)
 
 
 def read_lhe_header(path: Path) -> LheHeader:
@@ -113,8 +121,9 @@ def _header(path: Path, lines: Lines) -> LheHeader:
 def _parse_header(path: Path, text: str) -> LheHeader:
     rows = [line.split() for line in _section(text, "init").splitlines() if line and not line.startswith("#")]
     try:
-        beam_1, beam_2, energy_1, energy_2, *_, processes = map(fortran_float, rows[0][:10])
-        xsecs = tuple(fortran_float(rows[1 + index][0]) for index in range(int(processes)))
+        beam_1, beam_2, energy_1, energy_2, *_, strategy, count = map(fortran_float, rows[0][:10])
+        processes = (map(fortran_float, rows[1 + index][:4]) for index in range(int(count)))
+        xsecs, errors, _, ids = zip(*processes, strict=True)
     except (ValueError, IndexError):
         raise UserError(
             f"{path}: <init> must hold a line for the beams, then one for each process."
@@ -122,7 +131,15 @@ def _parse_header(path: Path, text: str) -> LheHeader:
     settings = _RUN_CARD_SETTING.findall(_section(text, "MGRunCard"))
     run_card = {name.lower(): value for value, name in settings}
     return LheHeader(
-        (int(beam_1), int(beam_2)), (energy_1, energy_2), xsecs, _section(text, "slha"), run_card
+        beams=(int(beam_1), int(beam_2)),
+        beam_energies=(energy_1, energy_2),
+        process_xsecs_pb=xsecs,
+        slha=_section(text, "slha"),
+        run_card=run_card,
+        process_errors_pb=errors,
+        process_ids=tuple(map(int, ids)),
+        strategy=int(strategy),
+        generator=" ".join(sorted({word.lower() for word in _GENERATOR.findall(text)})),
     )
 
 
@@ -140,7 +157,8 @@ def _event(path: Path, block: list[tuple[int, str]], count: int) -> LheEvent:
     number, line = next(rows, block[0])
     try:
         words = _columns(line, 6)
-        size, weight, *scale_and_couplings = whole_number(words[0]), *map(fortran_float, words[2:])
+        size, process = map(whole_number, words[:2])
+        weight, *scale_and_couplings = map(fortran_float, words[2:])
         particles = []
         for _ in range(int(size)):
             number, line = next(rows, (number, ""))
@@ -154,7 +172,7 @@ def _event(path: Path, block: list[tuple[int, str]], count: int) -> LheEvent:
     except ValueError as error:
         raise UserError(f"{path}, line {number}: {error}, after {count:,} complete events.") from None
     scales = next((text for _, text in rows if text.startswith("<scales") and "pt_clust" in text), "")
-    return LheEvent(weight, tuple(scale_and_couplings), tuple(particles), scales)
+    return LheEvent(weight, tuple(scale_and_couplings), tuple(particles), scales, process)
 
 
 def _columns(line: str, count: int) -> list[str]:

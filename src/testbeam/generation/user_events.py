@@ -3,7 +3,7 @@
 import gc
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,9 @@ from testbeam.formats.fortran import fortran_float
 from testbeam.formats.hepmc import HepmcEvent
 from testbeam.formats.lhe import LheEvent, LheHeader, lhe_text
 from testbeam.generation.pythia import next_record, start_pythia
+from testbeam.generation.user_decays import Decays
 from testbeam.models.spectrum import RADIATION
+from testbeam.pdg import is_new
 from testbeam.quiet import silenced_stdout
 
 _PROTON = 2212
@@ -83,18 +85,9 @@ def hepmc_record(events: Sequence[HepmcEvent]) -> Record:
 def _pythia_status(event: HepmcEvent) -> Ints:
     """Pythia 8 writes its own codes, but a decay's photon or lepton that does not radiate gets 1 or 2."""
     code = np.abs(event.pdg_id)
-    is_resonance = np.isin(code, (23, 24, 25)) | (code > 1_000_000)
+    is_resonance = np.isin(code, (23, 24, 25)) | is_new(code)
     from_decay = (event.status <= 2) & (code <= 22) & (event.mother >= 0) & is_resonance[event.mother]
     return np.where(from_decay, _DECAY_PRODUCT, event.status)
-
-
-def extra_partons(event: LheEvent, flavours: int) -> int:
-    """How many light partons leave the hard process itself, not a decay."""
-    incoming = {index for index, particle in enumerate(event.particles, start=1) if particle[1] == -1}
-    return sum(
-        status == 1 and mother in incoming and (abs(code) <= flavours or code == 21)
-        for code, status, mother, *_ in event.particles
-    )
 
 
 @dataclass(frozen=True)
@@ -108,8 +101,8 @@ class Matching:
 
 def requested_matching(name: object, header: LheHeader, qcut: float | None) -> Matching | None:
     """What the run card asks for. Without matching, such a sample would count its jets twice."""
-    scheme, ktdurham, ptlund, xqcut, flavours = (
-        _setting(name, header, key) for key in ("ickkw", "ktdurham", "ptlund", "xqcut", "maxjetflavor")
+    scheme, ktdurham, ptlund, xqcut = (
+        _setting(name, header, key) for key in ("ickkw", "ktdurham", "ptlund", "xqcut")
     )
     if scheme > 1 or ktdurham > 0 or ptlund > 0:
         raise UserError(
@@ -123,7 +116,23 @@ def requested_matching(name: object, header: LheHeader, qcut: float | None) -> M
         raise UserError(
             f"{name}: give a matching scale with --qcut, above the run card's xqcut of {xqcut:g} GeV."
         )
-    return Matching(scale, int(flavours or 4))
+    return Matching(scale, light_flavours(name, header))
+
+
+def light_flavours(name: object, header: LheHeader) -> int:
+    return int(_setting(name, header, "maxjetflavor") or 4)
+
+
+def check_nlo_shower(name: object, header: LheHeader) -> None:
+    """MC@NLO subtracts the first emission of one particular shower, and no other gives it back."""
+    shower = header.run_card.get("parton_shower", "PYTHIA8").upper()
+    if shower != "PYTHIA8":
+        raise UserError(
+            f"{name}: is an MC@NLO sample made for {shower}, and Pythia 8 would shower it wrongly. Generate "
+            f"it with PYTHIA8 = parton_shower, or shower it with {shower} and give the result with --hepmc."
+        )
+    if header.run_card.get("mcatnlo_delta", "").lower().strip(".") in ("true", "t"):
+        raise UserError(f"{name}: is an MC@NLO-Δ sample. Shower it with MadGraph, and give it with --hepmc.")
 
 
 def _setting(name: object, header: LheHeader, key: str) -> float:
@@ -138,27 +147,41 @@ class Shower:
     """Decays, showers and hadronises the events of one LHE file, chunk by chunk."""
 
     header: LheHeader
-    slha: str | None
+    decays: Decays
     matching: Matching | None
 
     def record(self, events: Sequence[LheEvent], seed: int) -> Record | None:
         """The events that Pythia completes and matching keeps, at their own weights."""
         with silenced_stdout(), tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "events.lhe")
-            path.write_text(lhe_text(self.header, events), encoding="utf-8")
-            settings = (
+            path.write_text(lhe_text(self.header, map(self._aliased, events)), encoding="utf-8")
+            settings: tuple[str, ...] = (
                 "Beams:frameType = 4",
                 f"Beams:LHEF = {path}",
                 "Random:setSeed = on",
                 f"Random:seed = {seed}",
             )
+            # MadGraph marks there the partons that must not be matched, as in vector-boson fusion.
+            has_scales = self.matching is not None and any(event.scales_tag for event in events)
+            settings += (f"Beams:setProductionScalesFromLHEF = {has_scales}",)
             hook = pythia8mc.JetMatchingMadgraph() if self.matching else None
-            record = next_record(start_pythia((*settings, *self._settings()), self.slha, hook), len(events))
+            spectrum = self.decays.spectrum
+            slha = spectrum.to_text() if spectrum.masses else None
+            pythia = start_pythia((*settings, *self.decays.settings, *self._settings()), slha, hook)
+            record = next_record(pythia, len(events))
             if hook is not None:
                 # The hook prints a report when it is destroyed.
-                del hook
+                del hook, pythia
                 gc.collect()
-        return record
+        return record and self.decays.own_codes(record)
+
+    def _aliased(self, event: LheEvent) -> LheEvent:
+        aliases = self.decays.aliases
+        rows = (
+            (aliases.get(int(abs(code)), abs(code)) * (1 if code > 0 else -1), *rest)
+            for code, *rest in event.particles
+        )
+        return replace(event, particles=tuple(rows)) if aliases else event
 
     def _settings(self) -> tuple[str, ...]:
         if self.matching:

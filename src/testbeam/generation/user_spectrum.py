@@ -1,77 +1,117 @@
 """A user's SLHA spectrum as the pairs of sparticles that it produces, each with its cross section."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pythia8mc
 
 from testbeam.errors import UserError
-from testbeam.formats.slha import Spectrum, parse_slha
-from testbeam.generation.pythia import start_pythia
-from testbeam.generation.user_decays import decays, particle_name
-from testbeam.models.cross_sections import cross_section
-from testbeam.models.model import parse_point
-from testbeam.models.spectrum import RADIATION, slha_text
+from testbeam.formats.slha import Spectrum, calculator_notes, read_slha, require_masses
+from testbeam.generation.user_decays import plan_decays
+from testbeam.models.estimates.pairs import ESTIMATE, pair_cross_sections
+from testbeam.models.sparticles import (
+    COLOURED,
+    MSSM,
+    NMSSM_NEUTRALINO,
+    Pair,
+    completed,
+    pair_of,
+    particle_name,
+)
+from testbeam.models.spectrum import RADIATION
 from testbeam.pdg import INVISIBLE
 
-Pair = tuple[int, int]
-
-PYTHIA_ORDER = "Pythia 8, leading order"
-_GLUINO, _CHARGINO, _NEUTRALINO_2 = 1000021, 1000024, 1000023
-_LIGHT_SQUARKS = [base + flavour for base in (1000000, 2000000) for flavour in (1, 2, 3, 4)]
-_HEAVY_SQUARKS = (1000005, 1000006, 2000005, 2000006)
-_COLOURED = {_GLUINO, *_LIGHT_SQUARKS, *_HEAVY_SQUARKS}
-_SLEPTON_TABLES = {1000011: "slepton_l", 1000013: "slepton_l", 2000011: "slepton_r", 2000013: "slepton_r"}
 _NEUTRALINO_MIXINGS = {"NMIX", "NMNMIX"}
-# A mixing block, and the blocks of SLHA 2 that make it unnecessary.
-_REPLACED_BY = {"STOPMIX": "USQMIX", "SBOTMIX": "DSQMIX", "STAUMIX": "SELMIX", "NMIX": "NMNMIX"}
-
-# Surveyed apart, so that a copious light pair cannot hide a rare heavy one of another kind.
-_SURVEYS = (
-    ("gg2gluinogluino", "qqbar2gluinogluino", "qg2squarkgluino"),
-    ("gg2squarkantisquark", "qqbar2squarkantisquark", "qq2squarksquark"),
-    ("qqbar2chi0chi0", "qqbar2chi+-chi0", "qqbar2chi+chi-", "qqbar2sleptonantislepton"),
-    ("qg2chi0squark", "qg2chi+-squark", "qqbar2chi0gluino", "qqbar2chi+-gluino"),
-)
-_SURVEY_EVENTS = 3000
-_PB_PER_MB = 1e9
+_PRODUCIBLE = MSSM | {NMSSM_NEUTRALINO}
+_ORDERS = ("LO", "NLO", "NLO+NLL")
 _LEAST_PB = 1e-9
-_LEAST_PRODUCED_EVENTS, _LEAST_SHARE = 0.1, 0.01
-
-# The working group's tables apply if the exchanged sparticle is so many times heavier, or the wino so pure.
-_DECOUPLED, _DECOUPLED_GLUINO, _PURE = 5, 50, 0.95
+_LEAST_PRODUCED_EVENTS, _LEAST_SHARE, _NOTABLE_SHARE = 0.1, 0.01, 0.1
+_OTHER_MODELS = (
+    "A spectrum alone serves only for pairs of sparticles. For any other model, give a MadGraph process card "
+    "with --madgraph, a Pythia card with --pythia, or events with --lhe, and this file beside it with --slha."
+)
 
 
 @dataclass(frozen=True)
 class Production:
     pair: Pair
     """Both charges are included."""
+    name: str
     xsec_pb: float
     source: str
+    estimate_error_pb: float = 0.0
+    """0 unless the cross section is estimated with a K-factor."""
+    open_share: float = 1.0
+    outside_table: str = ""
 
     @property
-    def name(self) -> str:
-        return " + ".join(map(particle_name, self.pair))
+    def open_pb(self) -> float:
+        return self.xsec_pb * self.open_share
 
-    def settings(self, energy_tev: float) -> tuple[str, ...]:
-        first, second = self.pair
-        return (
-            f"Beams:eCM = {1000 * energy_tev}",
+
+class UserSpectrum:
+    """What a spectrum file produces and how that decays, checked before anything is simulated.
+
+    Args:
+        path: The SLHA file.
+        energy_tev: The collision energy.
+        luminosity_fb: Decides which pairs and flaws are too rare to matter.
+        pairs: Produce only these.
+        invisible: Particles that escape undecayed.
+        xsec_pb: Replaces the total, which the pairs then share in their own proportions.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        energy_tev: float,
+        luminosity_fb: float,
+        pairs: Sequence[Sequence[int]] = (),
+        invisible: Sequence[int] = (),
+        xsec_pb: float | None = None,
+    ) -> None:
+        self.path, self.energy_tev = path, energy_tev
+        spectrum = read_slha(path, strict=False)
+        require_masses(spectrum, path)
+        found = productions(spectrum, energy_tev, luminosity_fb, path, pairs=pairs, invisible=invisible)
+        if found[0].outside_table and not xsec_pb:
+            raise UserError(f"{path}: {found[0].outside_table} Give the cross section with --xsec-pb.")
+        own_pb = sum(part.xsec_pb for part in found)
+        self.xsec_pb = xsec_pb or own_pb
+        events = {part.pair: 1000 * luminosity_fb * self.xsec_pb * part.xsec_pb / own_pb for part in found}
+        self.decays = plan_decays(spectrum, dict(events.items()), path, invisible)
+        found = [replace(part, open_share=self.decays.open_share(part.pair)) for part in found]
+        self.parts = [part for part in found if part.open_share]
+        self.open_share = sum(part.open_pb for part in found) / own_pb
+        self.source = "; ".join(f"{part.name}: {part.xsec_pb:.4g} pb, {part.source}" for part in found)
+        self.warnings = [
+            *(
+                f'{path}: the program that wrote it warns: "{text}".'
+                for text in calculator_notes(spectrum, 3)
+            ),
+            *self.decays.warnings,
+        ]
+        if xsec_pb:
+            self.source = f"given by the user, shared in the proportions of {self.source}"
+            self.warnings += _sharing_warning(found) if not pairs else []
+        else:
+            self.warnings += _estimate_warning(found)
+        if not pairs:
+            self.warnings += _unlisted_warning(spectrum, energy_tev, path)
+
+    def pythia_input(self, pairs: Sequence[Pair]) -> tuple[str, tuple[str, ...]]:
+        """The spectrum's text and the settings that produce these pairs, and others of their states."""
+        first, second = (",".join(map(str, sorted({pair[side] for pair in pairs}))) for side in (0, 1))
+        settings = (
+            f"Beams:eCM = {1000 * self.energy_tev}",
             RADIATION,
             "SUSY:all = on",
-            f"SUSY:idA = {first}",
-            f"SUSY:idB = {second}",
+            f"SUSY:idVecA = {first}",
+            f"SUSY:idVecB = {second}",
         )
-
-
-def completed(spectrum: Spectrum) -> Spectrum:
-    """Add what Pythia needs and simplified models leave out: a bino, then winos, and decoupled others."""
-    defaults = parse_slha(slha_text(parse_point("T2tt_1000_1")), "the default spectrum")
-    present = spectrum.block_names
-    missing = {
-        name: rows for name, rows in defaults.blocks.items() if not present & {name, _REPLACED_BY.get(name)}
-    }
-    decoupled = dict.fromkeys(defaults.masses, max(defaults.masses.values()))
-    return replace(spectrum, masses=decoupled | spectrum.masses, blocks=spectrum.blocks | missing)
+        return completed(self.decays.spectrum).to_text(), (*settings, *self.decays.settings)
 
 
 def productions(
@@ -81,132 +121,141 @@ def productions(
     name: object,
     *,
     pairs: Sequence[Sequence[int]] = (),
-    needs_total: bool = True,
+    invisible: Collection[int] = (),
 ) -> list[Production]:
-    """The pairs that matter, or the asked `pairs`, the most copious first.
-
-    Without `needs_total` only their shares count, so a mass may lie outside the tables.
-    """
-    whole = completed(spectrum)
+    """The pairs that matter, or the asked `pairs`, the most copious first."""
+    if not _PRODUCIBLE & spectrum.masses.keys():
+        raise UserError(f"{name}: has no sparticle. {_OTHER_MODELS}")
     listed = _listed(spectrum, energy_tev)
-    found = sorted(listed or _surveyed(whole, energy_tev), key=lambda each: (-each.xsec_pb, each.pair))
-    if pairs:
-        found = _asked(found, pairs, name)
-    else:
-        found = [each for each in found if not _is_invisible(spectrum, each.pair)]
-        if not listed and not spectrum.block_names & _NEUTRALINO_MIXINGS:
-            # A simplified model: its gauginos have no couplings, and serve only as steps of a decay.
-            found = [each for each in found if set(each.pair) <= _COLOURED] or found
-        if not found:
-            raise _nothing_produced(whole, energy_tev, name)
-        least = min(_LEAST_PRODUCED_EVENTS / (1000 * luminosity_fb), _LEAST_SHARE * found[0].xsec_pb)
-        found = [each for each in found if each.xsec_pb >= least]
-    if listed:
-        return found
-    return [_from_table(whole, each, energy_tev, name, needs_total and each is found[0]) for each in found]
-
-
-def _asked(found: list[Production], pairs: Sequence[Sequence[int]], name: object) -> list[Production]:
-    wanted = {_pair(*pair) for pair in pairs}
+    if not listed and (foreign := _foreign(spectrum, energy_tev)):
+        raise UserError(f"{name}: its XSECTION blocks are for {foreign[0][0]}. {_OTHER_MODELS}")
+    wanted = {pair_of(*pair) for pair in pairs}
+    found = _by_size(listed or _computed(spectrum, energy_tev, wanted))
     if missing := wanted - {each.pair for each in found}:
-        first, second = min(missing)
-        offered = " ".join(f"{each.pair[0]},{each.pair[1]}" for each in found[:12])
-        raise UserError(f"{name}: does not produce the pair {first},{second}. Its main pairs are: {offered}")
-    return [each for each in found if each.pair in wanted]
+        raise _not_produced(min(missing), _by_size(listed or _computed(spectrum, energy_tev)), name)
+    if wanted:
+        return [each for each in found if each.pair in wanted]
+    found = [each for each in found if not _is_invisible(spectrum, each.pair, invisible)]
+    if not listed and not spectrum.block_names & _NEUTRALINO_MIXINGS:
+        # A simplified model: its gauginos have no couplings, and serve only as steps of a decay.
+        found = [each for each in found if set(each.pair) <= COLOURED] or found
+    if not found:
+        raise _nothing_produced(spectrum, energy_tev, name, invisible)
+    least = min(_LEAST_PRODUCED_EVENTS / (1000 * luminosity_fb), _LEAST_SHARE * found[0].xsec_pb)
+    return [each for each in found if each.xsec_pb >= least]
 
 
-def _is_invisible(spectrum: Spectrum, pair: Iterable[int]) -> bool:
-    return all(code in INVISIBLE and not decays(spectrum, code) for code in pair)
+def _by_size(found: Iterable[Production]) -> list[Production]:
+    return sorted(found, key=lambda each: (-each.xsec_pb, each.pair))
 
 
-def _pair(first: int, second: int) -> Pair:
-    return min(abs(first), abs(second)), max(abs(first), abs(second))
+def _not_produced(pair: Pair, found: Sequence[Production], name: object) -> UserError:
+    offered = " ".join(f"{each.pair[0]},{each.pair[1]}" for each in found[:12])
+    mend = f"Its main pairs are: {offered}" if _is_producible(pair) else _OTHER_MODELS
+    return UserError(f"{name}: does not produce the pair {pair[0]},{pair[1]}. {mend}")
+
+
+def _is_invisible(spectrum: Spectrum, codes: Iterable[int], invisible: Collection[int]) -> bool:
+    def decays(code: int) -> bool:
+        return any(spectrum.decays[each].happens for each in {code, -code} & spectrum.decays.keys())
+
+    return all(code in invisible or (code in INVISIBLE and not decays(code)) for code in codes)
+
+
+def _pair_name(spectrum: Spectrum, pair: Pair) -> str:
+    return " + ".join(particle_name(code, spectrum) for code in pair)
+
+
+def _best_entries(spectrum: Spectrum, energy_tev: float) -> dict[tuple[int, ...], tuple[int, float]]:
+    """The order and value of each final state of the file's XSECTION blocks, at its highest order."""
+    entries = [
+        e for e in spectrum.cross_sections if abs(e.energy_gev - 1000 * energy_tev) < 1 and e.xsec_pb > 0
+    ]
+    best = {
+        e.final_state: (e.qcd_order, e.xsec_pb)
+        for e in sorted(entries, key=lambda e: (e.qcd_order, e.xsec_pb))
+    }
+    return dict(sorted(best.items()))
+
+
+def _is_producible(final_state: Sequence[int]) -> bool:
+    return len(final_state) == 2 and set(map(abs, final_state)) <= _PRODUCIBLE
 
 
 def _listed(spectrum: Spectrum, energy_tev: float) -> list[Production]:
-    """From the file's XSECTION blocks at this energy, each final state at its highest order."""
-    entries = [
-        entry
-        for entry in spectrum.cross_sections
-        if len(entry.final_state) == 2 and abs(entry.energy_gev - 1000 * energy_tev) < 1 and entry.xsec_pb > 0
-    ]
-    best = {entry.final_state: entry for entry in sorted(entries, key=lambda e: (e.qcd_order, e.xsec_pb))}
-    totals: dict[Pair, float] = defaultdict(float)
-    for final_state, entry in sorted(best.items()):
-        totals[_pair(*final_state)] += entry.xsec_pb
-    return [Production(pair, xsec_pb, "the file's XSECTION blocks") for pair, xsec_pb in totals.items()]
-
-
-def _surveyed(spectrum: Spectrum, energy_tev: float) -> list[Production]:
-    totals: dict[Pair, float] = defaultdict(float)
-    hard_only = [
-        f"Beams:eCM = {1000 * energy_tev}",
-        "PartonLevel:all = off",
-        "ProcessLevel:resonanceDecays = off",
-    ]
-    # Without decays, Pythia's cross sections are not reduced by any closed channel.
-    text = replace(spectrum, decays={}).to_text()
-    for processes in _SURVEYS:
-        try:
-            pythia = start_pythia([*hard_only, *(f"SUSY:{process} = on" for process in processes)], text)
-        except UserError:
-            continue  # every one of these pairs is too heavy
-        info, pairs = pythia.infoPython, {}
-        for _ in range(_SURVEY_EVENTS):
-            if pythia.next() and (code := info().code()) not in pairs:
-                pairs[code] = _pair(pythia.process[5].id(), pythia.process[6].id())
-        for code, pair in pairs.items():
-            totals[pair] += info().sigmaGen(code) * _PB_PER_MB
+    entries: dict[Pair, list[tuple[int, float]]] = defaultdict(list)
+    for final_state, entry in _best_entries(spectrum, energy_tev).items():
+        if _is_producible(final_state):
+            entries[pair_of(*final_state)].append(entry)
     return [
-        Production(pair, xsec_pb, PYTHIA_ORDER) for pair, xsec_pb in totals.items() if xsec_pb > _LEAST_PB
+        Production(
+            pair,
+            _pair_name(spectrum, pair),
+            sum(xsec_pb for _, xsec_pb in rows),
+            f"the file's XSECTION blocks, {_ORDERS[min(max(min(rows)[0], 0), 2)]}",
+        )
+        for pair, rows in entries.items()
     ]
 
 
-def _from_table(
-    spectrum: Spectrum, production: Production, energy_tev: float, name: object, required: bool
-) -> Production:
-    process, share = _table_for(spectrum, production.pair)
-    if process is None:
-        return production
-    try:
-        table = cross_section(process, spectrum.mass(production.pair[1]), energy_tev)
-    except UserError as error:
-        if required:
-            raise UserError(f"{name}: {error} Give the cross section with --xsec-pb.") from None
-        return production
-    return Production(production.pair, share * table.xsec_pb, f"{table.order}: {table.source}")
+def _foreign(spectrum: Spectrum, energy_tev: float) -> list[tuple[str, float]]:
+    entries = _best_entries(spectrum, energy_tev).items()
+    return [(" + ".join(map(str, state)), pb) for state, (_, pb) in entries if not _is_producible(state)]
 
 
-def _table_for(spectrum: Spectrum, pair: Pair) -> tuple[str | None, float]:
-    """The working group's process whose assumptions the spectrum meets, and this pair's share of it."""
-    first, second = pair
-    mass = spectrum.mass(second)
-    squarks_decoupled = min(map(spectrum.mass, _LIGHT_SQUARKS)) >= _DECOUPLED * mass
-    if pair == (_GLUINO, _GLUINO) and squarks_decoupled:
-        return "gluino", 1
-    if first == second and first in _HEAVY_SQUARKS:
-        return "stop", 1
-    if first == second and first in _LIGHT_SQUARKS and spectrum.mass(_GLUINO) >= _DECOUPLED_GLUINO * mass:
-        return "squark", 0.1
-    if first == second and first in _SLEPTON_TABLES and "SELMIX" not in spectrum.block_names:
-        return _SLEPTON_TABLES[first], 1
-    chargino_is_wino = squarks_decoupled and min(_share(spectrum, m, 1, 1) for m in ("UMIX", "VMIX")) > _PURE
-    if pair == (_CHARGINO, _CHARGINO) and chargino_is_wino:
-        return "wino_c1c1", 1
-    degenerate = abs(spectrum.mass(first) - mass) < 0.02 * mass
-    if pair == (_NEUTRALINO_2, _CHARGINO) and chargino_is_wino and degenerate:
-        return ("wino_c1n2" if _share(spectrum, "NMIX", 2, 2) > _PURE else None), 1
-    return None, 1
+def _computed(spectrum: Spectrum, energy_tev: float, only: Collection[Pair] = ()) -> list[Production]:
+    return [
+        Production(
+            each.pair,
+            _pair_name(spectrum, each.pair),
+            each.xsec_pb,
+            f"{each.order}{f' ± {each.rel_unc:.0%}' * (each.order == ESTIMATE)}: {each.source}",
+            each.rel_unc * each.xsec_pb * (each.order == ESTIMATE),
+            outside_table=each.outside_table,
+        )
+        for each in pair_cross_sections(spectrum, energy_tev, pythia8mc, only)
+        if each.xsec_pb > _LEAST_PB
+    ]
 
 
-def _share(spectrum: Spectrum, block: str, *indices: int) -> float:
-    return spectrum.entry(block, *indices) ** 2
-
-
-def _nothing_produced(spectrum: Spectrum, energy_tev: float, name: object) -> UserError:
-    others = [code for code in spectrum.masses if code > 1_000_000 and not _is_invisible(spectrum, [code])]
+def _nothing_produced(
+    spectrum: Spectrum, energy_tev: float, name: object, invisible: Collection[int]
+) -> UserError:
+    problem = f"{name}: no visible pair of sparticles can be produced at {energy_tev:g} TeV."
+    others = [c for c in _PRODUCIBLE & spectrum.masses.keys() if not _is_invisible(spectrum, [c], invisible)]
+    if not others:
+        return UserError(f"{problem} All of them are stable and invisible. {_OTHER_MODELS}")
     lightest = min(others, key=spectrum.mass)
     return UserError(
-        f"{name}: no visible pair of sparticles can be produced at {energy_tev:g} TeV. The lightest that is "
-        f"not stable and invisible is {particle_name(lightest)}, at {spectrum.mass(lightest):g} GeV."
+        f"{problem} The lightest that is not stable and invisible is {particle_name(lightest, spectrum)}, "
+        f"at {spectrum.mass(lightest):g} GeV."
     )
+
+
+def _sharing_warning(parts: Sequence[Production]) -> list[str]:
+    share = parts[0].xsec_pb / sum(part.xsec_pb for part in parts)
+    return [
+        f"The given cross section is shared by {len(parts)} kinds of pair, and {parts[0].name} takes "
+        f"{share:.0%}. If it belongs to only some, name them with --pair."
+    ] * (len(parts) > 1)
+
+
+def _estimate_warning(parts: Sequence[Production]) -> list[str]:
+    estimated_pb = sum(part.xsec_pb for part in parts if part.estimate_error_pb)
+    share = estimated_pb / sum(part.xsec_pb for part in parts)
+    if share < _NOTABLE_SHARE:
+        return []
+    error = sum(part.estimate_error_pb for part in parts) / estimated_pb
+    return [
+        f"{share:.0%} of the cross section is estimated with K-factors (± {error:.0%}), as no table fits. "
+        "For a better one, add XSECTION blocks to the file, or give --xsec-pb."
+    ]
+
+
+def _unlisted_warning(spectrum: Spectrum, energy_tev: float, name: object) -> list[str]:
+    foreign = sorted(_foreign(spectrum, energy_tev), key=lambda entry: -entry[1])
+    return [
+        f"{name}: {len(foreign)} final states of its XSECTION blocks are left out, the largest being {state} "
+        f"with {xsec_pb:.3g} pb. {_OTHER_MODELS}"
+        for state, xsec_pb in foreign[:1]
+    ]

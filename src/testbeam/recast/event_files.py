@@ -1,8 +1,12 @@
-"""What the readers of users' event files share."""
+"""A user's event file as chunks of particles, made once, and then as each search's tally."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -10,20 +14,23 @@ from testbeam.detectors.response import detect
 from testbeam.errors import UserError
 from testbeam.events.particles import Record
 from testbeam.events.schema import Sample
+from testbeam.generation.user_checks import SeenDecays
 from testbeam.recast.chunks import Progress
 from testbeam.recast.executors import Workers
+from testbeam.recast.result import Normalisation
 from testbeam.recast.tally import Tally, tally_sample
 from testbeam.selection import Analysis
 
-# What a particle that the user calls invisible becomes: the detector model knows that it escapes.
-GRAVITINO = 1000039
+OPEN_CHANNELS = "the share of the events whose decays are all switched on and can be simulated"
+_SAME_PROCESS = 1.1  # the most that two runs' cross sections may differ by
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to read each file."""
 
-    analysis: Analysis
+    searches: Sequence[Analysis]
+    """All at one energy. They share the particles."""
     workers: Workers
     seeds: Iterator[int]
     """One for each chunk, shared by all files so that none repeats."""
@@ -32,22 +39,128 @@ class Reading:
     needs_xsec: bool
     progress: Progress
 
+    @property
+    def energy_tev(self) -> float:
+        return self.searches[0].energy_tev
+
 
 @dataclass(frozen=True)
-class FileTally:
-    tally: Tally
+class Seen:
+    """What some chunks of particles turned out to hold."""
+
+    events: int = 0
+    weight: float = 0.0
+    decays: SeenDecays = field(default_factory=SeenDecays)
+
+    def __add__(self, other: "Seen") -> "Seen":
+        return Seen(self.events + other.events, self.weight + other.weight, self.decays + other.decays)
+
+
+ChunkMaker = Callable[[int], tuple[Record | None, Seen]]
+"""Runs in a worker, and makes one chunk's weighted particles from a seed."""
+
+
+@dataclass(frozen=True)
+class Summary:
     xsec_pb: float | None
     xsec_source: str
     warnings: tuple[str, ...] = ()
+    open_share: float = 1.0
+    processes: frozenset[tuple[int, ...]] = frozenset()
+    """What the collisions make, where the file tells."""
+
+
+class EventFile(Protocol):
+    """Knows nothing of detectors or selections."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def chunks(self) -> Iterator[ChunkMaker]: ...
+
+    def summary(self, seen: Seen) -> Summary:
+        """The cross section of the events that were seen, once they are checked against the file."""
+
+
+@dataclass(frozen=True)
+class FileTally:
+    tallies: list[Tally]
+    """One for each search."""
+    summary: Summary
 
 
 def no_cross_section(path: Path) -> UserError:
-    return UserError(f"{path}: records no positive cross section. Give it with --xsec-pb.")
+    return UserError(f"{path}: records no positive cross section, or a placeholder. Give it with --xsec-pb.")
 
 
-def tally_record(analysis: Analysis, path: Path, record: Record, seed: int) -> Tally:
+def added(totals: Sequence[Tally], more: Sequence[Tally]) -> list[Tally]:
+    return [a + b for a, b in zip(totals, more, strict=True)] if totals and more else [*totals, *more]
+
+
+def tally_file(file: EventFile, reading: Reading) -> FileTally:
+    totals: list[Tally] = []
+    seen = Seen()
+    jobs = zip(file.chunks(), reading.seeds, strict=False)
+    with closing(
+        reading.workers.in_order(partial(_tally_chunk, reading.searches, file.path), jobs)
+    ) as results:
+        for tallies, more in results:
+            totals, seen = added(totals, tallies), seen + more
+            reading.progress(f"{file.path.name}: {seen.events:,} events")
+    return FileTally(totals, file.summary(seen))
+
+
+def _tally_chunk(
+    searches: Sequence[Analysis], path: Path, job: tuple[ChunkMaker, int]
+) -> tuple[list[Tally], Seen]:
+    make, seed = job
+    record, seen = make(seed)
+    if record is None:
+        return [], seen
     try:
         events = detect(record, np.random.default_rng(seed))
     except UserError as error:
         raise UserError(f"{path}: {error} If it escapes unseen, name it with --invisible.") from None
-    return tally_sample(analysis, Sample.whole(events))
+    return [tally_sample(search, Sample.whole(events)) for search in searches], seen
+
+
+def pooled_normalisation(files: Mapping[Path, FileTally], xsec_pb: float | None) -> Normalisation:
+    """Several files are more events of one process, so their cross sections are averaged, never added."""
+    events = sum(file.tallies[0].events for file in files.values())
+    shares = {path: file.tallies[0].events / events for path, file in files.items()}
+    summaries = {path: file.summary for path, file in files.items()}
+    _refuse_different_processes(summaries)
+    source = "given by the user"
+    if xsec_pb is None:
+        xsec_pb = sum(shares[path] * each for path, each in _own_cross_sections(summaries).items())
+        source = "; ".join(f"{path.name}: {summary.xsec_source}" for path, summary in summaries.items())
+        source = source if len(files) == 1 else f"the mean of {source}"
+    if all(summary.open_share == 1 for summary in summaries.values()):
+        return Normalisation(xsec_pb, source)
+    open_share = sum(shares[path] * summary.open_share for path, summary in summaries.items())
+    return Normalisation(xsec_pb, source, open_share, OPEN_CHANNELS)
+
+
+def _refuse_different_processes(summaries: Mapping[Path, Summary]) -> None:
+    known = [(path, summary.processes) for path, summary in summaries.items() if summary.processes]
+    for path, processes in known[1:]:
+        if processes.isdisjoint(known[0][1]):
+            raise UserError(
+                f"{known[0][0]} and {path} hold different processes: no event of one has the particles and "
+                "jets of the other's. Recast each alone and add the yields, unless they differ only in jets."
+            )
+
+
+def _own_cross_sections(summaries: Mapping[Path, Summary]) -> dict[Path, float]:
+    xsecs = {}
+    for path, summary in summaries.items():
+        if summary.xsec_pb is None or not 0 < summary.xsec_pb < math.inf:
+            raise no_cross_section(path)
+        xsecs[path] = summary.xsec_pb
+    if max(xsecs.values()) > _SAME_PROCESS * min(xsecs.values()):
+        listed = ", ".join(f"{path} has {xsec:.4g} pb" for path, xsec in xsecs.items())
+        raise UserError(
+            f"The files seem to hold different processes: {listed}. Recast each alone and add the yields, "
+            "or, if they are one process, give its cross section with --xsec-pb."
+        )
+    return xsecs

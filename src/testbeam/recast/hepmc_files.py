@@ -1,43 +1,105 @@
-"""Pass a user's HepMC file through the detector model piece by piece."""
+"""A user's HepMC file as chunks of particles."""
 
-from contextlib import closing
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from testbeam.formats.hepmc import HepmcEvent, HepmcPiece, hepmc_pieces, parse_piece
+from testbeam.errors import UserError
+from testbeam.events.particles import Record
+from testbeam.formats.hepmc import (
+    HepmcEvent,
+    HepmcPiece,
+    hepmc_pieces,
+    last_hepmc_event,
+    nominal_weights,
+    parse_piece,
+)
+from testbeam.generation.user_checks import mean_flights_mm, refuse_displaced
+from testbeam.generation.user_decays import escaping
 from testbeam.generation.user_events import check_hepmc_beams, hepmc_record
 from testbeam.quiet import silenced_stdout
-from testbeam.recast.event_files import GRAVITINO, FileTally, Reading, no_cross_section, tally_record
-from testbeam.recast.tally import Tally
-from testbeam.selection import Analysis
+from testbeam.recast.event_files import ChunkMaker, Reading, Seen, Summary, no_cross_section
 
 _PYTHIA_8_AFTER_RADIATION = 62
+_SURVEYED_EVENTS = 100
 
 
-def tally_hepmc(path: Path, reading: Reading) -> FileTally:
-    first = first_hepmc_events(path, 1)[0]
-    check_hepmc_beams(path, first, reading.analysis.energy_tev)
-    if reading.needs_xsec and first.xsec_pb is None:
-        raise no_cross_section(path)
-    pieces = zip(hepmc_pieces(path, reading.most_events), reading.seeds, strict=False)
-    job = partial(_tally_piece, reading.analysis, reading.invisible)
-    total: Tally | None = None
-    xsec_pb = None
-    with closing(reading.workers.in_order(job, pieces)) as results:
-        for tally, latest_xsec_pb in results:
-            total = tally if total is None else total + tally
-            xsec_pb = xsec_pb if latest_xsec_pb is None else latest_xsec_pb
-            reading.progress(f"{path.name}: {total.events:,} events")
-    assert total is not None
-    warnings = []
-    if reading.analysis.reweight and _PYTHIA_8_AFTER_RADIATION not in first.status:
-        warnings.append(
-            f"{path}: has no Pythia 8 history, so the weights for initial-state radiation are left out."
-        )
-    return FileTally(total, xsec_pb, "the generator's estimate in the last event", tuple(warnings))
+class HepmcFile:
+    def __init__(self, path: Path, reading: Reading, weight: str | None = None) -> None:
+        self.path, self._reading = path, reading
+        self._warnings: list[str] = []
+        piece = next(hepmc_pieces(path, min(reading.most_events or _SURVEYED_EVENTS, _SURVEYED_EVENTS)))
+        first = _parsed(piece)
+        check_hepmc_beams(path, first[0], reading.energy_tev)
+        self._weight = self._choose_weight(first, weight)
+        self._first = replace(piece, weight=self._weight)
+        if reading.needs_xsec and all(event.xsec_pb is None for event in first):
+            self._last_cross_section()
+        if any(search.reweight for search in reading.searches) and not any(
+            _PYTHIA_8_AFTER_RADIATION in event.status for event in first
+        ):
+            self._warnings.append(
+                f"{path}: has no Pythia 8 history, so the weights for initial-state radiation are left out."
+            )
+
+    def chunks(self) -> Iterator[ChunkMaker]:
+        for piece in hepmc_pieces(self.path, self._reading.most_events):
+            yield partial(_particles, replace(piece, weight=self._weight), self._reading.invisible)
+
+    def summary(self, seen: Seen) -> Summary:
+        xsec_pb = self._last_cross_section() if self._reading.needs_xsec else None
+        source = "the generator's estimate in the file's last event"
+        source += f"; weights from '{self._weight}'" if self._weight else ""
+        return Summary(xsec_pb, source, tuple(self._warnings))
+
+    def _last_cross_section(self) -> float:
+        """Earlier events hold rough estimates, or in MadGraph's Pythia interface only a running sum."""
+        (last,) = _parsed(last_hepmc_event(self.path, self._first))
+        if last.xsec_pb is None:
+            # Some generators write it once, into the first event.
+            stored = {event.xsec_pb for event in _parsed(self._first)} - {None}
+            if len(stored) != 1:
+                raise no_cross_section(self.path)
+            return stored.pop() or 0.0
+        return last.xsec_pb
+
+    def _choose_weight(self, events: Sequence[HepmcEvent], asked: str | None) -> str | None:
+        names = tuple(events[0].weights)
+        listed = ", ".join(f"'{name}'" for name in names[:12])
+        if asked is not None:
+            if asked not in names:
+                raise UserError(
+                    f"{self.path}: has no weight named '{asked}'. It has: {listed or 'no names'}."
+                )
+            return asked
+        candidates = nominal_weights(names)
+        if len(names) < 2 or len(candidates) == 1:
+            return candidates[0] if len(names) > 1 else None
+        summed = [name for name in candidates or names if _is_summed(events, name)]
+        if len(summed) == 1:
+            return summed[0]
+        if sum("merging=" in name.lower() for name in candidates) > 1:
+            raise UserError(
+                f"{self.path}: has weights for several matching scales. Name the central one with --weight: "
+                f"{', '.join(candidates[:12])}"
+            )
+        chosen = (candidates or names)[0]
+        if not candidates:
+            self._warnings.append(
+                f"{self.path}: no weight's name says that it is nominal, so the first, '{chosen}', is "
+                "used. Name another with --weight."
+            )
+        return chosen
+
+
+def _is_summed(events: Sequence[HepmcEvent], name: str) -> bool:
+    """Whether the cross section grows by this weight from event to event."""
+    sums = np.cumsum([event.weights.get(name, 0.0) for event in events])
+    xsecs = np.array([event.xsec_pb or 0.0 for event in events])
+    return bool(sums[-1] and xsecs[-1]) and np.allclose(sums / sums[-1], xsecs / xsecs[-1], atol=1e-4)
 
 
 def first_hepmc_events(path: Path, count: int) -> list[HepmcEvent]:
@@ -49,14 +111,14 @@ def _parsed(piece: HepmcPiece) -> list[HepmcEvent]:
         return parse_piece(piece)
 
 
-def _tally_piece(
-    analysis: Analysis, invisible: tuple[int, ...], chunk: tuple[HepmcPiece, int]
-) -> tuple[Tally, float | None]:
-    piece, seed = chunk
+def _particles(piece: HepmcPiece, invisible: tuple[int, ...], _seed: int) -> tuple[Record, Seen]:
     events = _parsed(piece)
     record = hepmc_record(events)
-    record = replace(
-        record, pdg_id=np.where(np.isin(np.abs(record.pdg_id), invisible), GRAVITINO, record.pdg_id)
-    )
-    latest = next((event.xsec_pb for event in reversed(events) if event.xsec_pb is not None), None)
-    return tally_record(analysis, piece.path, record, seed), latest
+    # A particle that only recoils or radiates goes on as its own child.
+    mothers = np.concatenate([event.mother for event in events])
+    parents = mothers + np.repeat(np.cumsum(record.sizes) - record.sizes, record.sizes)
+    decays = np.ones(len(parents), dtype=bool)
+    decays[parents[(mothers >= 0) & (record.pdg_id == record.pdg_id[parents])]] = False
+    flights_mm = np.concatenate([event.flight_mm for event in events])
+    refuse_displaced(piece.path, mean_flights_mm(record.pdg_id, flights_mm, decays))
+    return escaping(record, invisible), Seen(len(events), float(record.weight.sum()))

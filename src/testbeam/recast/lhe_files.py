@@ -1,120 +1,180 @@
-"""Shower a user's LHE file chunk by chunk."""
+"""A user's LHE file as chunks of showered particles."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from testbeam.errors import UserError
-from testbeam.formats.lhe import LheEvent, LheHeader, read_lhe_events, read_lhe_header
+from testbeam.events.particles import Record
+from testbeam.formats.lhe import LheEvent, read_lhe_events, read_lhe_header
 from testbeam.formats.slha import Spectrum, parse_slha, read_slha
-from testbeam.generation.user_decays import check_decay_chains
-from testbeam.generation.user_events import Shower, check_beams, extra_partons, requested_matching
-from testbeam.recast.event_files import GRAVITINO, FileTally, Reading, no_cross_section, tally_record
-from testbeam.recast.tally import Tally
-from testbeam.selection import Analysis
+from testbeam.generation import user_lhe
+from testbeam.generation.user_checks import decay_warnings, refuse_displaced, seen_decays
+from testbeam.generation.user_decays import FinalState, escaping, plan_decays
+from testbeam.generation.user_events import (
+    Shower,
+    check_beams,
+    check_nlo_shower,
+    light_flavours,
+    requested_matching,
+)
+from testbeam.generation.user_particles import ParticleTable
+from testbeam.generation.user_tables import HBAR_C_GEV_MM
+from testbeam.recast.event_files import ChunkMaker, Reading, Seen, Summary, no_cross_section
 
 _CHUNK_EVENTS = 2000  # starting Pythia for a chunk costs as much as 150 events
-_MOST_FAILURES = 0.1
+_LEAST_SURVEYED = 5000
+_ENOUGH_TO_COMPARE = 20
+_MOST_FAILURES, _LEAST_SURVIVAL, _MASS_TOLERANCE = 0.1, 0.05, 0.1
 
 
-@dataclass
-class _Survey:
-    """A first pass, which finds a damaged file before any time goes into showers."""
+class LheFile:
+    """Opening it reads the events once, which finds a damaged file before any time goes into showers."""
 
-    events: int = 0
-    weightless: int = 0
-    weight: float = 0.0
-    most_jets: int = 0
-    final_state: set[int] = field(default_factory=set)
-
-
-def tally_lhe(path: Path, reading: Reading, slha: Path | None, qcut: float | None) -> FileTally:
-    header = read_lhe_header(path)
-    check_beams(path, header.beams, header.beam_energies, reading.analysis.energy_tev)
-    if reading.needs_xsec and header.xsec_pb <= 0:
-        raise no_cross_section(path)
-    matching = requested_matching(path, header, qcut)
-    survey = _survey(path, reading, matching.flavours if matching else 0)
-    spectrum = _spectrum(path, header, slha)
-    check_decay_chains(spectrum, survey.final_state, path)
-    matching = matching and replace(matching, most_jets=survey.most_jets)
-    tally = _shower(
-        path, reading, Shower(header, spectrum.to_text() if spectrum.masses else None, matching), survey
-    )
-    warnings = []
-    if survey.weightless:
-        warnings.append(f"{path}: {survey.weightless:,} events have weight 0. <init> must allow for that.")
-    if matching:
-        kept = tally.weight / survey.weight
-        source = f"{kept:.1%} of {header.xsec_pb:.4g} pb survives MLM matching at {matching.qcut:g} GeV"
-        return FileTally(tally, header.xsec_pb * kept, source, tuple(warnings))
-    if failed := survey.events - tally.events:
-        problem = f"{path}: Pythia could not shower {failed:,} of {survey.events:,} events"
-        if failed > _MOST_FAILURES * survey.events:
-            raise UserError(f"{problem}. Check their colours, momenta and decays.")
-        warnings.append(f"{problem}. The others stand for them.")
-    return FileTally(tally, header.xsec_pb, "the sum over the processes in <init>", tuple(warnings))
-
-
-def _events(path: Path, reading: Reading) -> Iterator[LheEvent]:
-    for event in islice(read_lhe_events(path), reading.most_events):
-        if reading.invisible:
-            rows = (
-                (GRAVITINO, *row[1:]) if abs(row[0]) in reading.invisible and row[1] == 1 else row
-                for row in event.particles
+    def __init__(
+        self, path: Path, reading: Reading, slha: Path | None = None, qcut: float | None = None
+    ) -> None:
+        self.path, self._most_events = path, reading.most_events
+        self._header = header = read_lhe_header(path)
+        check_beams(path, header.beams, header.beam_energies, reading.energy_tev)
+        matching = requested_matching(path, header, qcut)
+        check_nlo_shower(path, header)
+        flavours = light_flavours(path, header)
+        self._survey = survey = user_lhe.survey_events(self._read(), flavours)
+        if not survey.weights.total > 0:
+            raise UserError(
+                f"{path}: the events' weights add up to {survey.weights.total:g}, not to a positive number."
             )
-            event = replace(event, particles=tuple(rows))
-        yield event
-
-
-def _survey(path: Path, reading: Reading, flavours: int) -> _Survey:
-    survey = _Survey()
-    for event in _events(path, reading):
-        survey.events += event.weight != 0
-        survey.weightless += event.weight == 0
-        survey.weight += event.weight
-        survey.final_state.update(int(code) for code, status, *_ in event.particles if status == 1)
-        if flavours:
-            survey.most_jets = max(survey.most_jets, extra_partons(event, flavours))
-    if not survey.weight > 0:
-        raise UserError(f"{path}: the events' weights add up to {survey.weight:g}, not to a positive number.")
-    return survey
-
-
-def _spectrum(path: Path, header: LheHeader, slha: Path | None) -> Spectrum:
-    if slha is not None:
-        return read_slha(slha)
-    has_content = any(line.partition("#")[0].strip() for line in header.slha.splitlines())
-    return parse_slha(header.slha, f"{path}, within <slha>") if has_content else Spectrum()
-
-
-def _shower(path: Path, reading: Reading, shower: Shower, survey: _Survey) -> Tally:
-    events = (event for event in _events(path, reading) if event.weight)
-    chunks = zip(iter(lambda: list(islice(events, _CHUNK_EVENTS)), []), reading.seeds, strict=False)
-    total: Tally | None = None
-    with closing(
-        reading.workers.in_order(partial(_tally_chunk, reading.analysis, path, shower), chunks)
-    ) as tallies:
-        for index, tally in enumerate(tallies, start=1):
-            if tally is not None:
-                total = tally if total is None else total + tally
-            reading.progress(
-                f"{path.name}: {min(index * _CHUNK_EVENTS, survey.events):,} of {survey.events:,} events"
-            )
-    if total is None:
-        cause = (
-            "survived matching" if shower.matching else "could be showered. Check their colours and momenta"
+        self._xsec_pb = user_lhe.real_cross_section(header, survey)
+        if reading.needs_xsec and self._xsec_pb is None:
+            raise no_cross_section(path)
+        is_whole = survey.weights.count != reading.most_events
+        # A few events need not show every number of jets.
+        wider = survey
+        if not is_whole and survey.weights.count < _LEAST_SURVEYED:
+            wider = user_lhe.survey_events(_leading_events(path), flavours)
+        if matching is None:
+            user_lhe.refuse_double_counting(path, header, wider)
+        self._scales = user_lhe.process_scales(header, survey)
+        spectrum = self._spectrum(slha)
+        self._refuse_long_lived(spectrum, reading.invisible)
+        produced = self._produced(1000 * max(search.luminosity_fb for search in reading.searches))
+        decays = plan_decays(spectrum, produced, path if slha is None else slha, reading.invisible)
+        self._open_share = sum(n * decays.open_share(s) for s, n in produced.items()) / sum(produced.values())
+        self._shower = Shower(
+            header,
+            replace(decays, spectrum=replace(decays.spectrum, blocks=_quantum_numbers(decays.spectrum))),
+            matching and replace(matching, most_jets=wider.most_jets),
         )
-        raise UserError(f"{path}: none of its {survey.events:,} events {cause}.")
-    return total
+        self._warnings = [*decays.warnings, *self._mass_warnings(spectrum)]
+        if reading.needs_xsec:
+            self._warnings += user_lhe.weight_warnings(path, header, survey, is_whole)
+        self._sent = Seen()
+
+    def chunks(self) -> Iterator[ChunkMaker]:
+        events = (event for event in map(self._weighted, self._read()) if event.weight)
+        self._sent = Seen()
+        for chunk in iter(lambda: list(islice(events, _CHUNK_EVENTS)), []):
+            self._sent += Seen(len(chunk), sum(event.weight for event in chunk))
+            yield partial(
+                _showered, self._shower, self._shower.decays.tables.keys() - self._survey.decayed, chunk
+            )
+
+    def summary(self, seen: Seen) -> Summary:
+        path, matching, sent = self.path, self._shower.matching, self._sent
+        if not seen.events:
+            cause = "survived matching" if matching else "could be showered. Check their colours and momenta"
+            raise UserError(f"{path}: none of its {sent.events:,} events {cause}.")
+        warnings = [*self._warnings, *decay_warnings(path, self._shower.decays.tables, seen.decays)]
+        xsec_pb, source = self._xsec_pb, "the sum over the processes in <init>"
+        if matching:
+            kept = seen.weight / sent.weight
+            source = (
+                f"{kept:.1%} of {self._header.xsec_pb:.4g} pb survives MLM matching at {matching.qcut:g} GeV"
+            )
+            xsec_pb = xsec_pb and xsec_pb * kept
+            if kept < _LEAST_SURVIVAL:
+                warnings.append(f"{path}: only {source}. Check --qcut, and the events' colours and decays.")
+        elif failed := sent.events - seen.events:
+            problem = f"{path}: Pythia could not shower {failed:,} of {sent.events:,} events"
+            if failed > _MOST_FAILURES * sent.events:
+                raise UserError(f"{problem}. Check their colours, momenta and decays.")
+            warnings.append(f"{problem}. The others stand for them.")
+        jets = self._survey.jets if sent.events >= _ENOUGH_TO_COMPARE else {}
+        processes = frozenset((count, *core) for core, counts in jets.items() for count in counts)
+        return Summary(xsec_pb, source, tuple(warnings), self._open_share, processes)
+
+    def _read(self) -> Iterator[LheEvent]:
+        return islice(read_lhe_events(self.path), self._most_events)
+
+    def _weighted(self, event: LheEvent) -> LheEvent:
+        scale = self._shower.decays.open_share(int(row[0]) for row in event.particles if row[1] == 1)
+        scale *= self._scales.get(event.process, 1.0)
+        return event if scale == 1 else replace(event, weight=event.weight * scale)
+
+    def _produced(self, events_per_pb: float) -> dict[FinalState, float]:
+        weights: dict[FinalState, float] = defaultdict(float)
+        for (process, final_state), sums in self._survey.final_states.items():
+            weights[final_state] += sums.total * self._scales.get(process, 1.0)
+        scale = events_per_pb * (self._xsec_pb or 1.0) / sum(weights.values())
+        return {final_state: scale * weight for final_state, weight in weights.items()}
+
+    def _spectrum(self, slha: Path | None) -> Spectrum:
+        """The header's, or the one beside it with the header's QNUMBERS. Events fill in missing masses."""
+        try:
+            spectrum = parse_slha(self._header.slha, f"{self.path}, within <slha>", strict=False)
+        except UserError:
+            if slha is None:
+                raise
+            spectrum = Spectrum()
+        if slha is not None:
+            beside = read_slha(slha, strict=False)
+            spectrum = replace(beside, blocks=_quantum_numbers(spectrum) | beside.blocks)
+        is_new = ParticleTable(spectrum).is_new
+        seen = {code: sums.mean for code, sums in self._survey.masses.items() if is_new(code)}
+        return replace(spectrum, masses=seen | spectrum.masses)
+
+    def _refuse_long_lived(self, spectrum: Spectrum, invisible: Collection[int]) -> None:
+        """MadSpin writes no lifetimes, so the widths are asked too."""
+        is_new = ParticleTable(spectrum).is_new
+        for (code, has_decayed), flights in self._survey.flights_mm.items():
+            decay = spectrum.decays.get(code)
+            will_decay = decay and decay.happens and code not in invisible
+            if (has_decayed or will_decay) and (is_new(code) or code <= 25):
+                from_width = HBAR_C_GEV_MM / decay.width if has_decayed and decay and decay.width > 0 else 0
+                refuse_displaced(self.path, {code: max(flights.mean, from_width)})
+
+    def _mass_warnings(self, spectrum: Spectrum) -> Iterator[str]:
+        for code in sorted(self._survey.masses.keys() & self._shower.decays.tables.keys()):
+            given, found = spectrum.mass(code), self._survey.masses[code].mean
+            width = spectrum.decays[code].width if code in spectrum.decays else 0
+            if given and abs(found - given) > _MASS_TOLERANCE * given + width:
+                yield (
+                    f"{self.path}: particle {code} has {found:.4g} GeV in the events, but {given:g} GeV in "
+                    "the spectrum that gives its decays. Check that they belong together."
+                )
 
 
-def _tally_chunk(
-    analysis: Analysis, path: Path, shower: Shower, chunk: tuple[list[LheEvent], int]
-) -> Tally | None:
-    events, seed = chunk
-    record = shower.record(events, seed)
-    return None if record is None else tally_record(analysis, path, record, seed)
+def _quantum_numbers(spectrum: Spectrum) -> dict[str, list[str]]:
+    """Decays need no other block, and Pythia drops the masses of a spectrum whose blocks it finds wanting."""
+    return {heading: rows for heading, rows in spectrum.blocks.items() if heading.startswith("QNUMBERS")}
+
+
+def _leading_events(path: Path) -> Iterator[LheEvent]:
+    """Damage beyond the events that the user asked for does not matter."""
+    try:
+        yield from islice(read_lhe_events(path), _LEAST_SURVEYED)
+    except UserError:
+        return
+
+
+def _showered(
+    shower: Shower, watched: Collection[int], events: list[LheEvent], seed: int
+) -> tuple[Record | None, Seen]:
+    if (record := shower.record(events, seed)) is None:
+        return None, Seen()
+    seen = Seen(len(record.sizes), float(record.weight.sum()), seen_decays(record, watched))
+    return escaping(record, shower.decays.invisible), seen

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.formats.slha import read_slha
 from testbeam.generation.engine import FastEngine
-from testbeam.generation.user_decays import check_decay_chains
-from testbeam.generation.user_spectrum import PYTHIA_ORDER, Production, completed, productions
+from testbeam.generation.user_spectrum import Production, UserSpectrum
 from testbeam.recast.chunks import Goal, Progress, chunk_seed, simulate
+from testbeam.recast.event_files import OPEN_CHANNELS
 from testbeam.recast.executors import Workers
 from testbeam.recast.mixtures import mixed
 from testbeam.recast.result import Normalisation, RecastResult, make_result
@@ -31,19 +30,16 @@ def recast_spectrum(
     xsec_pb: float | None,
     pairs: Sequence[Sequence[int]],
     *,
+    invisible: Sequence[int] = (),
     seed: int,
     workers: Workers,
     cache: bool,
     progress: Progress | None,
 ) -> RecastResult:
-    spectrum = read_slha(path)
-    parts = productions(
-        spectrum, analysis.energy_tev, analysis.luminosity_fb, path, pairs=pairs, needs_total=not xsec_pb
-    )
-    check_decay_chains(spectrum, (code for part in parts for code in part.pair), path)
-    text = completed(spectrum).to_text()
-    engines = [FastEngine(text, part.settings(analysis.energy_tev), analysis.focus) for part in parts]
-    warnings = _sharing_warning(parts, pairs) if xsec_pb else _leading_order_warning(parts)
+    spectrum = UserSpectrum(path, analysis.energy_tev, analysis.luminosity_fb, pairs, invisible, xsec_pb)
+    parts = spectrum.parts
+    engines = [FastEngine(*spectrum.pythia_input([part.pair]), analysis.focus) for part in parts]
+    warnings = list(spectrum.warnings)
     if len(parts) == 1:
         tally = simulate(
             analysis, engines[0], goal, seed=seed, workers=workers, cache=cache, progress=progress
@@ -52,34 +48,13 @@ def recast_spectrum(
         mixture = _Mixture(analysis, parts, engines, goal, seed, cache)
         tally = mixture.simulate(workers, progress)
         warnings += mixture.warnings()
-    ledger = "; ".join(f"{part.name}: {part.xsec_pb:.4g} pb, {part.source}" for part in parts)
-    normalisation = Normalisation(sum(part.xsec_pb for part in parts), ledger)
-    if xsec_pb:
-        normalisation = Normalisation(xsec_pb, f"given by the user, shared in the proportions of {ledger}")
+    normalisation = Normalisation(spectrum.xsec_pb, spectrum.source)
+    if spectrum.open_share < 1:
+        normalisation = Normalisation(spectrum.xsec_pb, spectrum.source, spectrum.open_share, OPEN_CHANNELS)
     notes = (*warnings, *goal.warnings(tally))
     return make_result(
         analysis, tally, normalisation, point=path.name, engine="fast", seed=seed, warnings=notes
     )
-
-
-def _sharing_warning(parts: Sequence[Production], pairs: Sequence[Sequence[int]]) -> list[str]:
-    if pairs or len(parts) == 1:
-        return []
-    share = parts[0].xsec_pb / sum(part.xsec_pb for part in parts)
-    return [
-        f"The given cross section is shared by {len(parts)} kinds of pair, and {parts[0].name} takes "
-        f"{share:.0%}. If it belongs to only some, name them with --pair."
-    ]
-
-
-def _leading_order_warning(parts: Sequence[Production]) -> list[str]:
-    share = sum(part.xsec_pb for part in parts if part.source == PYTHIA_ORDER) / sum(p.xsec_pb for p in parts)
-    if share < _NOTABLE_SHARE:
-        return []
-    return [
-        f"{share:.0%} of the cross section is Pythia's leading order, since no table fits. That is typically "
-        "a quarter too low, and for sleptons two thirds. Add XSECTION blocks to the file, or give --xsec-pb."
-    ]
 
 
 def _tally_chunk(analysis: Analysis, cache: bool, job: tuple[FastEngine, int, int]) -> Tally:
@@ -102,7 +77,7 @@ class _Mixture:
     def __post_init__(self) -> None:
         self.tallies: dict[int, Tally] = {}
         self.chunks = 0
-        self.shares = np.array([part.xsec_pb for part in self.parts]) / sum(p.xsec_pb for p in self.parts)
+        self.shares = np.array([part.open_pb for part in self.parts]) / sum(p.open_pb for p in self.parts)
 
     def simulate(self, workers: Workers, progress: Progress | None) -> Tally:
         if self.goal.events < len(self.parts):

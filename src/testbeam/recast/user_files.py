@@ -4,7 +4,6 @@ import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import count, islice
 from pathlib import Path
 
@@ -12,19 +11,18 @@ from testbeam.errors import UserError
 from testbeam.formats.lhe import read_lhe_events
 from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, chunk_seed
 from testbeam.recast.delphes_files import tally_delphes
-from testbeam.recast.event_files import FileTally, Reading, no_cross_section
+from testbeam.recast.event_files import FileTally, Reading, pooled_normalisation, tally_file
 from testbeam.recast.executors import open_workers
-from testbeam.recast.hepmc_files import first_hepmc_events, tally_hepmc
-from testbeam.recast.lhe_files import tally_lhe
+from testbeam.recast.hepmc_files import HepmcFile, first_hepmc_events
+from testbeam.recast.lhe_files import LheFile
 from testbeam.recast.loading import AnalysisLike, load_analysis
 from testbeam.recast.mixtures import mixed
-from testbeam.recast.result import Normalisation, RecastResult, make_result
+from testbeam.recast.result import RecastResult, make_result
 from testbeam.recast.spectra import recast_spectrum
 
 Files = str | Path | Sequence[str | Path]
 
 _IDENTIFYING_EVENTS = 20
-_SAME_PROCESS = 1.1  # the most that two runs' cross sections may differ by
 
 
 def recast_file(
@@ -41,6 +39,7 @@ def recast_file(
     pairs: Sequence[tuple[int, int]] = (),
     qcut: float | None = None,
     invisible: Sequence[int] = (),
+    weight: str | None = None,
     seed: int = 1,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -65,10 +64,12 @@ def recast_file(
         qcut=qcut,
         invisible=invisible or None,
         pair=pairs or None,
+        weight=weight,
     )
     if xsec_pb is not None and not 0 < xsec_pb < math.inf:
         raise UserError(f"A cross section of {xsec_pb} pb is not a positive number.")
     spectrum = None if slha is None else Path(slha)
+    unseen = tuple(map(abs, invisible))
     if kind is None:
         if spectrum is None:
             raise UserError("Give an SLHA, LHE, HepMC or Delphes file.")
@@ -80,6 +81,7 @@ def recast_file(
                 goal,
                 xsec_pb,
                 pairs,
+                invisible=unseen,
                 seed=seed,
                 workers=workers,
                 cache=cache,
@@ -87,22 +89,20 @@ def recast_file(
             )
     _refuse_repeats(kind, paths)
     readers: dict[str, Callable[[Path, Reading], FileTally]] = {
-        "lhe": partial(tally_lhe, slha=spectrum, qcut=qcut),
-        "hepmc": tally_hepmc,
+        "lhe": lambda path, reading: tally_file(LheFile(path, reading, spectrum, qcut), reading),
+        "hepmc": lambda path, reading: tally_file(HepmcFile(path, reading, weight), reading),
         "delphes": tally_delphes,
     }
     seeds = (chunk_seed(seed, index) for index in count())
     with open_workers(jobs, scheduler) as workers:
-        unseen = tuple(map(abs, invisible))
         reading = Reading(
-            search, workers, seeds, events, unseen, xsec_pb is None, progress or (lambda _: None)
+            [search], workers, seeds, events, unseen, xsec_pb is None, progress or (lambda _: None)
         )
         files = {path: readers[kind](path, reading) for path in paths}
-    tally = mixed([file.tally for file in files.values()], [file.tally.events for file in files.values()])
-    normalisation = (
-        _pooled_cross_section(files) if xsec_pb is None else Normalisation(xsec_pb, "given by the user")
-    )
-    warnings = [warning for file in files.values() for warning in file.warnings]
+    tallies = [file.tallies[0] for file in files.values()]
+    tally = mixed(tallies, [each.events for each in tallies])
+    normalisation = pooled_normalisation(files, xsec_pb)
+    warnings = [warning for file in files.values() for warning in file.summary.warnings]
     return make_result(
         search,
         tally,
@@ -126,9 +126,9 @@ def _one_kind(**given: Files) -> tuple[str | None, list[Path]]:
 
 def _check_options(kind: str, **options: object) -> None:
     usable = {
-        "slha": ("slha", "precision", "pair"),
+        "slha": ("slha", "precision", "pair", "invisible"),
         "lhe": ("slha", "qcut", "invisible"),
-        "hepmc": ("invisible",),
+        "hepmc": ("invisible", "weight"),
     }
     for option, value in options.items():
         if value is not None and option not in usable.get(kind, ()):
@@ -152,22 +152,3 @@ def _identity(kind: str, path: Path) -> str:
         return hashlib.sha256(b"".join(momenta)).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _pooled_cross_section(files: dict[Path, FileTally]) -> Normalisation:
-    """Several files are more events of one process, so their cross sections are averaged, never added."""
-    xsecs = {}
-    for path, file in files.items():
-        if file.xsec_pb is None or not 0 < file.xsec_pb < math.inf:
-            raise no_cross_section(path)
-        xsecs[path] = file.xsec_pb
-    if max(xsecs.values()) > _SAME_PROCESS * min(xsecs.values()):
-        listed = ", ".join(f"{path} has {xsec:.4g} pb" for path, xsec in xsecs.items())
-        raise UserError(
-            f"The files seem to hold different processes: {listed}. Recast each alone and add the yields, "
-            "or, if they are one process, give its cross section with --xsec-pb."
-        )
-    events = sum(file.tally.events for file in files.values())
-    mean = sum(xsecs[path] * (file.tally.events / events) for path, file in files.items())
-    sources = "; ".join(f"{path.name}: {file.xsec_source}" for path, file in files.items())
-    return Normalisation(mean, sources if len(files) == 1 else f"the mean of {sources}")
