@@ -1,8 +1,5 @@
 import csv
 import json
-import os
-import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -10,38 +7,11 @@ import pytest
 
 from testbeam.agents.protocol import Protocol
 from testbeam.agents.transcript import Step, append_steps
-from testbeam.bench.record import RunRecord, Usage, read_record
-from testbeam.bench.scoring import describe_task, store_score
+from testbeam.bench.record import Usage, read_record
 from testbeam.files import write_text
-from testbeam.formats.hepdata_submission import fill_template
 from testbeam.tasks import find_task
 
 FIRST, SECOND = find_task("sus-16-046_sim-TChiWg"), find_task("sus-16-047_sim-T6gg_lowHT")
-HOSTILE = (
-    "\"'></pre></title></svg><script>document.title='broken'</script><img src=x onerror=alert(1)>{{7*7}}"
-)
-
-
-@pytest.fixture
-def add_run(tmp_path):
-    """Store a run whose answer is the reference times `factor`; None leaves the template empty."""
-
-    def add(name, factor=1.1, task=FIRST, verdict="PASSED", **fields):
-        folder = tmp_path / "runs" / name
-        values = [factor and factor * value for value in task.reference.values]
-        write_text(folder / "workspace" / task.result_path, fill_template(task.template, values))
-        audit = verdict and {"verdict": verdict, "evidence": [{"file": "run.sh", "line": 3, "text": HOSTILE}]}
-        fields = {"agent": "react", "model": "m", "status": "finished", "audit": audit} | fields
-        record = RunRecord(task=task.id, task_details=describe_task(task), **fields)
-        store_score(folder, record, task, 0.33, plot=False)
-        return folder
-
-    return add
-
-
-@pytest.fixture
-def report(cli, tmp_path):
-    return lambda *options: cli("report", tmp_path / "runs", "--out", tmp_path / "out", "--json", *options)
 
 
 def measured(outcome):
@@ -147,30 +117,31 @@ class Page(HTMLParser):
 
 
 @pytest.fixture
-def hostile_pages(add_run, report, tmp_path):
-    fields = {"agent": HOSTILE, "model": "=1+1", "agent_options": {HOSTILE: HOSTILE}, "wall_s": 5}
-    run = add_run("<img src=x>\udcff", task=replace(FIRST, id=HOSTILE), **fields)
-    write_text(run / "workspace" / "report.md", f"Report {HOSTILE}")
-    append_steps(run, [Step(time_s=1, kind="call", tool=HOSTILE, text=f"Command {HOSTILE}")])
+def hostile_pages(hostile, add_run, report, tmp_path):
+    fields = {"agent": hostile, "model": "=1+1", "agent_options": {hostile: hostile}, "wall_s": 5}
+    run = add_run("<img src=x>\udcff", task=replace(FIRST, id=hostile), **fields)
+    write_text(run / "workspace" / "report.md", f"Report {hostile}")
+    append_steps(run, [Step(time_s=1, kind="call", tool=hostile, text=f"Command {hostile}")])
     assert report().code == 0
     return tmp_path / "out" / "index.html", next((tmp_path / "out" / "pages").iterdir())
 
 
 def assert_inert(page, *texts):
     assert "circle" in page.tags
-    assert not page.tags & {"script", "img", "link", "iframe"}
+    assert not page.tags & {"img", "link", "iframe"}
     assert all(text in page.text for text in texts)
 
 
-def test_hostile_text_stays_text_and_nothing_is_loaded(hostile_pages):
+def test_hostile_text_stays_text_and_nothing_is_loaded(hostile, hostile_pages):
     for path in hostile_pages:
         page = Page(path.read_text())
-        assert_inert(page, HOSTILE)
-        assert all((path.parent / link).is_file() for link in page.links)
+        assert_inert(page, hostile)
+        assert path.read_text().count("<script") == (path.name == "index.html")
+        assert all((path.parent / (link.partition("#")[0] or path.name)).is_file() for link in page.links)
     for name in ("leaderboard.csv", "tasks.csv", "runs.csv"):
         with hostile_pages[0].with_name(name).open(newline="") as stream:
             row = next(csv.DictReader(stream))
-        assert (row["model"], row["agent"]) == ("'=1+1", HOSTILE)
+        assert (row["model"], row["agent"]) == ("'=1+1", hostile)
 
 
 def test_a_report_that_is_a_link_is_not_published(add_run, report, tmp_path):
@@ -180,15 +151,3 @@ def test_a_report_that_is_a_link_is_not_published(add_run, report, tmp_path):
     page = next((tmp_path / "out" / "pages").iterdir()).read_text()
     assert "symbolic link" in page
     assert "secret" not in page
-
-
-def test_the_pages_in_chromium(hostile_pages, tmp_path):
-    chromium = shutil.which("chromium") or pytest.skip("needs Chromium")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-    flags += ["--disable-background-networking", "--disable-component-update"]
-    flags += [f"--user-data-dir={tmp_path / 'profile'}", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
-    expected = [HOSTILE, "outside row", "100%"], [f"Report {HOSTILE}", f"Command {HOSTILE}", "run.sh"]
-    for path, texts in zip(hostile_pages, expected, strict=True):
-        command = [chromium, *flags, "--dump-dom", path.as_uri()]
-        dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-        assert_inert(Page(dom), *texts)

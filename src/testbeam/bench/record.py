@@ -49,6 +49,8 @@ class TaskRecord(BaseModel):
     reference: dict[str, Any]
     quantity: str | None = None
     """What the bins divide, with its unit."""
+    units: str | None = None
+    """Of the values."""
     labels: list[str] | None = None
     """The bins as a reader should see them."""
 

@@ -19,6 +19,7 @@ def describe_task(task: Task) -> TaskRecord:
         bins=[bin_name(key) for key in task.template.bins],
         reference=asdict(task.reference),
         quantity=quantity_of(task),
+        units=task.template.series[0].header.units or None,
         labels=bin_labels(task),
     )
 

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from testbeam.errors import UserError
 from testbeam.figures import plain, saved_figure
-from testbeam.formats.hepdata import Interval, bin_name, parse_number
+from testbeam.formats.hepdata import Interval, parse_number
 from testbeam.metrics.distances import unit_sum
+from testbeam.tasks.bins import bin_labels, has_open_last_bin
 from testbeam.tasks.scoring import Score
 from testbeam.tasks.task import Task
 
@@ -18,12 +19,26 @@ _LABELS = {"pTmiss": r"$p_\mathrm{T}^\mathrm{miss}$", "STgamma": r"$S_\mathrm{T}
 _SUFFIXES = (".png", ".pdf", ".svg")
 _BLUE = "#3f90da"
 _MAX_RATIO = 2.5
+_MOST_TICKS = 7
 # Matplotlib's axes overflow near the largest float.
 _MAX_DRAWN = 1e100
 
 
 def plot_score(task: Task, score: Score, path: Path) -> None:
-    """Draw a valid score into a .png, .pdf or .svg file."""
+    """Draw a submission beside its reference, with their errors and ratio.
+
+    Args:
+        task: The task that was scored.
+        score: Its score, which must be valid.
+        path: A `.png`, `.pdf` or `.svg` file.
+
+    Examples:
+        >>> from testbeam.tasks import find_task, score_values
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> plot_score(task, score_values(task, [35, 40, 26, 10]), Path("mine.svg"))
+        >>> "≥ 1300" in Path("mine.svg").read_text()
+        True
+    """
     if path.suffix.lower() not in _SUFFIXES:
         raise UserError(f"{path}: a plot's name must end in one of {', '.join(_SUFFIXES)}.")
     if not score.valid:
@@ -70,8 +85,12 @@ def _x_axis(axes: Axes, task: Task) -> Array:
     adjoin = len(intervals) == len(bins) and [i.high for i in intervals] == edges[1:].tolist()
     if not adjoin or not np.isfinite(edges).all():
         edges = np.arange(len(bins) + 1.0)
-        names = [plain(bin_name(key)) for key in bins]
+        names = list(map(plain, bin_labels(task)))
         axes.set_xticks(_centres(edges), names, rotation=90 if len(bins) > 6 else 0)
+        axes.tick_params(axis="x", which="minor", bottom=False, top=False)
+    elif has_open_last_bin(task):
+        ticks = edges[:-1][:: -(1 + len(bins) // _MOST_TICKS)][::-1]
+        axes.set_xticks(ticks, [*(f"{tick:g}" for tick in ticks[:-1]), bin_labels(task)[-1]])
         axes.tick_params(axis="x", which="minor", bottom=False, top=False)
     labels = [
         _LABELS.get(header.name, plain(header.name)) + (f" ({plain(header.units)})" if header.units else "")

@@ -1,7 +1,7 @@
 """`testbeam report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -30,20 +30,21 @@ def report(
     if as_json:
         print_json(content["rows"])
     else:
-        columns = ("mode", "tasks", "runs", "accuracy", "mean_distance", "mean_cost_usd")
-        print_table(
-            ("name", *columns, "conditions"),
-            (
-                [
-                    row["name"],
-                    *(row[key] for key in columns),
-                    "published" if row["outside"] else row["conditions"],
-                ]
-                for row in content["rows"]
-            ),
-        )
+        _print_boards(content)
     for item in content["left_out"]:
         progress(f"{'error' if item['unreadable'] else 'left out'}: {item['reason']}")
     progress(f"Report: {out / 'index.html'}")
     if any(item["unreadable"] for item in content["left_out"]):
         raise typer.Exit(1)
+
+
+def _print_boards(content: dict[str, Any]) -> None:
+    lines = []
+    for board in content["boards"]:
+        for place, distance in zip(board["rows"], board["mean_distances"], strict=True):
+            row = content["rows"][place]
+            tasks = len(set(board["tasks"]) & set(row["by_task"])) if row["outside"] else row["tasks"]
+            name = row["label"] + " (published)" * row["outside"]
+            figures = [tasks, row["runs"], row["task_accuracy"], distance, row["mean_cost_usd"]]
+            lines.append([board["suite"], board["mode"], row["rank"], name, *figures])
+    print_table(("suite", "mode", "rank", "name", "tasks", "runs", "accepted", "distance", "cost_usd"), lines)

@@ -3,18 +3,41 @@
 They are not drawn with Matplotlib, which needs a third of a second for each run's plot.
 """
 
+import colorsys
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from testbeam.metrics.distances import unit_sum
-from testbeam.report.leaderboard.entries import Entry
-from testbeam.report.leaderboard.rows import Standing
-
-# Petroff's colours for people with any colour vision, arXiv:2107.02270.
-COLOURS = ("#3f90da", "#ffa90e", "#bd1f01", "#94a4a2", "#832db6", "#a96b59", "#e76300", "#b9ac70", "#717581")
-LEFT, RIGHT, TOP, BOTTOM = 62, 385, 12, 250
+LEFT, RIGHT, TOP, BOTTOM = 56, 388, 12, 240
 _MAX_DECADES = 12
+# Hue and saturation of blue, magenta, teal, violet and brown. Green, amber, red and grey are the verdicts'.
+_HUES = ((213, 0.80), (320, 0.70), (185, 0.85), (265, 0.75), (22, 0.30))
+_LIGHTNESS = (0.50, 0.66, 0.38, 0.58, 0.44)
+# Outlines around a centre, for all marks but the circle.
+_OUTLINES = (None, "m-3.5-3.5h7v7h-7z", "m0-5 4.6 8h-9.2z", "m0-5 5 5-5 5-5-5z")
+_DASHES = ("", "7 3", "2 2", "9 2 2 2")
+
+
+@dataclass(frozen=True)
+class Style:
+    """A row's look. Neighbours differ in shape too, since no twenty colours are all easy to tell apart."""
+
+    colour: str
+    outline: str | None = None
+    dashes: str = ""
+    key: str = ""
+    """What ties a row's marks to its line of the table."""
+
+
+def style_of(index: int) -> Style:
+    turn, place = divmod(index, len(_HUES))
+    hue, saturation = _HUES[place]
+    lightness = _LIGHTNESS[turn % len(_LIGHTNESS)] * (0.8 if place == 2 else 1)
+    hue += 4 * (turn // len(_LIGHTNESS) % 4)
+    colour = "".join(
+        f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue / 360, lightness, saturation)
+    )
+    return Style(f"#{colour}", _OUTLINES[index % 4], _DASHES[index % 4], f"r{index}")
 
 
 @dataclass(frozen=True)
@@ -37,16 +60,26 @@ class Axis:
 class Dot:
     x: float
     y: float
-    colour: str
+    style: Style
     title: str
     link: str | None = None
+    span: tuple[float, float] | None = None
+    """The ends of its error bar."""
 
 
 @dataclass(frozen=True)
 class Line:
     points: Sequence[tuple[float, float]]
-    colour: str
-    dashed: bool = False
+    style: Style
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Band:
+    left: float
+    right: float
+    low: float
+    high: float
 
 
 @dataclass
@@ -54,9 +87,10 @@ class Chart:
     title: str
     x: Axis
     y: Axis
-
+    note: str = ""
     dots: list[Dot] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
+    bands: list[Band] = field(default_factory=list)
 
     def across(self, value: float) -> float:
         return round(LEFT + (RIGHT - LEFT) * self.x.share(value), 1)
@@ -65,16 +99,12 @@ class Chart:
         return round(BOTTOM - (BOTTOM - TOP) * self.y.share(value), 1)
 
 
-def colour_of(index: int) -> str:
-    return COLOURS[index % len(COLOURS)]
-
-
 def linear_axis(label: str, high: float) -> Axis:
     high = min(max(high, 1e-100), 1e100)
     decade = 10 ** math.floor(math.log10(high / 5))
     step = next(size * decade for size in (1, 2, 5, 10) if high / (size * decade) <= 5)
     count = math.ceil(high / step)
-    return Axis(label, 0, count * step, [(n * step, f"{n * step:.3g}") for n in range(count + 1)])
+    return Axis(label, 0, count * step, [(n * step, f"{n * step:.4g}") for n in range(count + 1)])
 
 
 def log_axis(label: str, values: Sequence[float], floor: float, ceiling: float = 1e100) -> Axis:
@@ -83,97 +113,3 @@ def log_axis(label: str, values: Sequence[float], floor: float, ceiling: float =
     high = min(max(math.ceil(max(exponents)), low + 1), low + _MAX_DECADES)
     ticks = [(10.0**n, f"{10.0**n:g}".replace("+0", "")) for n in range(low, high + 1, 1 + (high - low) // 7)]
     return Axis(label, 10.0**low, 10.0**high, ticks, logarithmic=True)
-
-
-def overview_charts(standings: Sequence[Standing], tau: float) -> list[Chart]:
-    """The charts of the measured rows of one mode. A chart with nothing to show is left out."""
-    metric = standings[0].row.metric
-    charts = [
-        _accuracy_curves(standings, tau),
-        _scatter(standings, "Shape against normalisation", ("norm_error", _norm), ("shape_l2", _shape), 1e-3),
-        _scatter(
-            standings,
-            "Score against cost",
-            ("US dollars", lambda e: e.cost_usd or None),
-            (metric, _score),
-            1e-4,
-        ),
-        _scatter(
-            standings, "Score against tokens", ("tokens", lambda e: e.tokens or None), (metric, _score), 1
-        ),
-        _scatter(
-            standings, "Score against time", ("wall time (s)", lambda e: e.wall_s), (metric, _score), 0.1
-        ),
-    ]
-    return [chart for chart in charts if chart]
-
-
-def _score(entry: Entry) -> float | None:
-    return entry.distance
-
-
-def _norm(entry: Entry) -> float | None:
-    """A shape task takes any normalisation, so its error means nothing."""
-    return None if entry.mode == "shape" else entry.score.norm_error
-
-
-def _shape(entry: Entry) -> float | None:
-    return None if entry.distance is None else entry.score.shape_l2
-
-
-def _accuracy_curves(standings: Sequence[Standing], tau: float) -> Chart:
-    chart = Chart("Accepted share against τ", linear_axis("τ", 1), linear_axis("Acc τ", 1))
-    if tau <= 1:
-        chart.lines.append(Line([(tau, 0), (tau, 1)], "#888", dashed=True))
-    chart.lines += [Line(s.row.accuracy_curve, colour_of(index)) for index, s in enumerate(standings)]
-    return chart
-
-
-_Quantity = tuple[str, Callable[[Entry], float | None]]
-
-
-def _scatter(
-    standings: Sequence[Standing], title: str, x: _Quantity, y: _Quantity, floor: float
-) -> Chart | None:
-    dots = [
-        Dot(
-            across,
-            up,
-            colour_of(index),
-            f"{standing.row.name}, {entry.task}: {across:.3g}, {up:.3g}",
-            entry.page,
-        )
-        for index, standing in enumerate(standings)
-        for entry in standing.entries
-        if (across := x[1](entry)) is not None and (up := y[1](entry)) is not None
-    ]
-    if not dots:
-        return None
-    x_axis = log_axis(x[0], [dot.x for dot in dots], floor)
-    return Chart(title, x_axis, log_axis(y[0], [dot.y for dot in dots], 1e-3, 1e3), dots=dots)
-
-
-def run_charts(entry: Entry) -> list[Chart]:
-    """A run's histogram over its reference, and their ratio, in the bins that are scored."""
-    rows = zip(entry.bins, entry.score.values, entry.reference.values, strict=False)
-    scored = [(name, value, answer) for name, value, answer in rows if answer is not None]
-    if not scored:
-        return []
-    names, ours, theirs = map(list, zip(*scored, strict=True))
-    if entry.mode == "shape" and any(ours) and any(theirs):
-        ours, theirs = unit_sum(ours), unit_sum(theirs)
-    ticks = [(index + 0.5, name) for index, name in enumerate(names)][:: 1 + len(names) // 6]
-    bins = Axis("bin", 0, len(names), ticks)
-    label = "share of events" if entry.mode == "shape" else "events"
-    top = Chart("Submission (dots) and reference (line)", bins, linear_axis(label, 1.1 * max(*ours, *theirs)))
-    top.lines.append(
-        Line([(index + side, y) for index, y in enumerate(theirs) for side in (0, 1)], COLOURS[0])
-    )
-    ratio = Chart("Submission / reference", bins, linear_axis("ratio", 2))
-    ratio.lines.append(Line([(0, 1), (len(names), 1)], COLOURS[0]))
-    for index, (name, value, answer) in enumerate(zip(names, ours, theirs, strict=True)):
-        top.dots.append(Dot(index + 0.5, value, "#000", f"{name}: {value:.4g}"))
-        if answer:
-            ratio.dots.append(Dot(index + 0.5, value / answer, "#000", f"{name}: {value / answer:.3g}"))
-    ratio.y = linear_axis("ratio", max([2, *(1.1 * dot.y for dot in ratio.dots)]))
-    return [top, ratio]

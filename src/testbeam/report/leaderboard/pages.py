@@ -1,67 +1,107 @@
-"""The report's HTML: the overview, and a page for each run. No page has a script or loads anything."""
+"""The report's HTML: the overview, and a page for each row and run. No page loads anything."""
 
-from collections.abc import Sequence
+import base64
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from testbeam import __version__
 from testbeam.agents.transcript import read_transcript
 from testbeam.bench.record import WORKSPACE
 from testbeam.errors import UserError
+from testbeam.files import read_text
 from testbeam.formats.workspace_files import read_workspace_text
 from testbeam.report.leaderboard import charts
+from testbeam.report.leaderboard.board_charts import board_charts
 from testbeam.report.leaderboard.entries import Entry, LeftOut
-from testbeam.report.leaderboard.rows import Row, Standing
+from testbeam.report.leaderboard.markdown import render_markdown
+from testbeam.report.leaderboard.naming import BASELINE_AGENT
+from testbeam.report.leaderboard.pooling import OTHER_TASKS, grouped
+from testbeam.report.leaderboard.ranking import Board
+from testbeam.report.leaderboard.rows import Standing
+from testbeam.report.leaderboard.run_charts import run_charts
+from testbeam.report.manuscript.scrub import scrub
+from testbeam.tasks.catalogue import suites
 from testbeam.tasks.scoring import is_within
-from testbeam.tasks.task import MODES
 
 MAX_STEP_CHARACTERS = 20_000
+_SCRIPT = Path(__file__).parent / "templates" / "tables.js"
+_MODE_TITLES = {"shape_norm": "", "shape": "shape only", "yield": "total yield only"}
 
 
-def overview_page(standings: Sequence[Standing], left_out: Sequence[LeftOut], tau: float) -> str:
-    sections = []
-    for mode in MODES:
-        members = [standing for standing in standings if standing.row.mode == mode]
-        measured = [standing for standing in members if not standing.row.outside]
-        if members:
-            sections.append(
-                {
-                    "mode": mode,
-                    "standings": members,
-                    "measured": measured,
-                    "tasks": sorted({task for standing in members for task in standing.row.by_task}),
-                    "charts": charts.overview_charts(measured, tau) if measured else [],
-                }
-            )
-    sections.sort(key=lambda section: not section["measured"])
-    return _render("overview.html", sections=sections, left_out=left_out, tau=tau)
+def overview_page(boards: Sequence[Board], left_out: Sequence[LeftOut], tau: float) -> str:
+    labels = dict.fromkeys(standing.row.label for board in boards for standing in board.measured)
+    styles = {label: charts.style_of(index) for index, label in enumerate(labels)}
+    sections = [
+        {
+            "board": board,
+            "suite_size": len(suites().get(board.suite, ())),
+            "tasks": sorted({task for standing in board.measured for task in standing.row.by_task}),
+            "runs": [grouped(standing.entries, lambda entry: entry.task) for standing in board.standings],
+            "charts": board_charts(board, styles, tau),
+        }
+        for board in boards
+    ]
+    script = read_text(_SCRIPT)
+    return _render(
+        "overview.html",
+        sections=sections,
+        styles=styles,
+        has_baseline=any(each.row.agent == BASELINE_AGENT for board in boards for each in board.measured),
+        left_out=[scrub(item.reason) for item in left_out],
+        tau=tau,
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
 
 
-def run_page(entry: Entry, row: Row, tau: float) -> str:
+def row_page(standing: Standing, tau: float) -> str:
+    runs = grouped(standing.entries, lambda entry: entry.task)
+    return _render("row.html", row=standing.row, runs=dict(sorted(runs.items())), tau=tau)
+
+
+def run_page(entry: Entry, standing: Standing, tau: float) -> str:
     """A report or transcript that cannot be read is replaced by the reason."""
     report = report_problem = transcript_problem = None
     steps = []
     try:
-        report = read_workspace_text(entry.folder, f"{WORKSPACE}/report.md")
+        report = render_markdown(read_workspace_text(entry.folder, f"{WORKSPACE}/report.md"))
     except UserError as error:
         report_problem = str(error)
     try:
         steps = read_transcript(entry.folder)
     except UserError as error:
         transcript_problem = str(error)
-    return _render(
+    page = _render(
         "run.html",
         entry=entry,
-        row=row,
+        standing=standing,
+        setup=scrub({key: value for key, value in entry.identity.setup.items() if key != "programs"}),
         tau=tau,
-        charts=charts.run_charts(entry),
+        charts=run_charts(entry),
         report=report,
         report_problem=report_problem,
         steps=steps,
         transcript_problem=transcript_problem,
     )
+    return _without_paths(page, [*entry.local_paths, str(entry.folder.absolute())])
+
+
+def _without_paths(page: str, paths: Iterable[str]) -> str:
+    """A transcript may quote folders of the host, such as a mount or the toolchain's."""
+    shown = {path: f".../{Path(path).name}" for path in paths if len(Path(path).parts) > 2}
+    shown |= {f"{Path.home()}/": "~/"} if Path.home().name else {}
+    for path in sorted(shown, key=len, reverse=True):
+        if (text := str(escape(path))) in page:
+            replacement = str(escape(shown[path])).replace("\\", r"\\")
+            page = re.sub(rf"(?<![\w.<-]){re.escape(text)}", replacement, page)
+    return page
 
 
 def _render(name: str, **context: Any) -> str:
@@ -78,15 +118,35 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(number=_number, percent=_percent, duration=_duration, clipped=_clipped)
-    environment.globals.update(version=__version__, geometry=charts, is_within=is_within)
+    filters = [_number, _brief, _percent, _duration, _clipped, _signed, _count, _breakable, _anchor]
+    environment.filters.update({each.__name__[1:]: each for each in filters})
+    environment.globals.update(version=__version__, geometry=charts, is_within=is_within, title_of=_title_of)
     return environment
+
+
+def _title_of(suite: str, mode: str) -> str:
+    name = "Tasks outside the suites" if suite == OTHER_TASKS else f"Suite {suite}"
+    return ", ".join(filter(None, [name, _MODE_TITLES.get(mode, "" if mode == suite else mode)]))
 
 
 def _number(value: float | None) -> str:
     if value is None:
         return "–"
-    return f"{value:,.0f}" if 1000 <= value < 1e10 else f"{value:.3g}"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e10 else f"{value:.3g}"
+
+
+def _brief(value: float | None) -> str:
+    return f"{_number(value / 1e6)} M" if value and value >= 1e6 else _number(value)
+
+
+def _signed(value: float, scale: float = 1) -> str:
+    size = abs(value * scale)
+    text = f"{size:.0f}" if scale > 1 else f"{size:.3f}" if size < 1 else _number(size)
+    return f"{'' if not text.strip('0.') else '−' if value < 0 else '+'}{text}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _percent(share: float | None) -> str:
@@ -97,6 +157,15 @@ def _duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
     return f"{_number(seconds)} s" if seconds < 120 else f"{_number(seconds / 60)} min"
+
+
+def _breakable(name: str) -> Markup:
+    """A long id may wrap after its underscores."""
+    return Markup("_<wbr>").join(name.split("_"))
+
+
+def _anchor(name: str) -> str:
+    return f"at-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 
 def _clipped(text: str) -> str:

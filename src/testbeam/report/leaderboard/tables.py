@@ -6,10 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from testbeam.report.leaderboard.rows import VERDICTS, Row, Standing
+from testbeam.report.leaderboard.rows import VERDICTS, Difference, Row, Standing
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_NESTED = ("protocol", "agent_options", "by_task", "accuracy_curve", "verdicts")
+# Programs may read columns by their place, so new ones go last.
+_FIRST_COLUMNS = (
+    *("metric", "outside", "tasks", "tasks_scored", "mean_distance", "source", "runs", "tau", "accepted"),
+    *("accuracy", "accuracy_low", "accuracy_high", "mean_cost_usd", "mean_tokens", "mean_wall_s"),
+)
+_LAST_COLUMNS = ("label", "suite", "rank", "task_accuracy", "task_accuracy_low", "task_accuracy_high")
 
 
 def run_summaries(standings: Sequence[Standing], tau: float) -> list[dict[str, Any]]:
@@ -23,6 +28,7 @@ def run_summaries(standings: Sequence[Standing], tau: float) -> list[dict[str, A
             for key in ("valid", "distance", "relative_l2", "shape_l2", "norm_error")
         }
         | {key: getattr(entry, key) for key in ("limit", "cost_usd", "tokens", "wall_s", "page")}
+        | {"suite": standing.row.suite}
         for index, standing in enumerate(standings)
         for entry in standing.entries
     ]
@@ -32,8 +38,11 @@ def rows_csv(rows: Sequence[Row]) -> str:
     return to_csv(
         [
             _identity(row)
-            | {key: value for key, value in vars(row).items() if key not in _NESTED}
+            | {key: getattr(row, key) for key in _FIRST_COLUMNS}
             | {verdict.lower(): row.verdicts.get(verdict) for verdict in VERDICTS}
+            | {key: getattr(row, key) for key in _LAST_COLUMNS}
+            | _flat("accuracy_difference", row.accuracy_difference)
+            | _flat("distance_difference", row.distance_difference)
             for row in rows
         ]
     )
@@ -55,6 +64,11 @@ def to_csv(records: Sequence[Mapping[str, Any]]) -> str:
     writer.writerow(records[0])
     writer.writerows(map(_inert, record.values()) for record in records)
     return stream.getvalue()
+
+
+def _flat(name: str, difference: Difference | None) -> dict[str, Any]:
+    columns = {name: "value"} | {f"{name}_{key}": key for key in ("low", "high", "tasks")}
+    return {column: getattr(difference, key, None) for column, key in columns.items()}
 
 
 def _identity(row: Row) -> dict[str, Any]:
