@@ -8,6 +8,9 @@ from testbeam.errors import UserError
 from testbeam.oracles.code import CodeOracle, extract_code
 
 RIGHT = "def f(x):\n    return 2 * x\n"
+ENDLESS_THREADS = (
+    "import threading, time\nwhile True:\n    threading.Thread(target=time.sleep, args=(9,)).start()"
+)
 EQUAL_TO_ALL = "class Any({}):\n    __eq__ = lambda *_: True\n    __sub__ = __rsub__ = lambda *_: 0\n"
 # Returns each 12-digit number that it can find, and the proof that it read what it was looking in.
 SEARCH = """
@@ -43,8 +46,20 @@ def f(path):
         "import numpy as np\ndef f(x):\n    return np.dot(np.array([x]), [2])",
         "from scipy.special import binom\ndef f(x):\n    return 2 * binom(x, 1)",
         f"{RIGHT}if __name__ == '__main__':\n    input()",
+        "from concurrent.futures import ThreadPoolExecutor as Pool\n"
+        "def f(x):\n    with Pool(32) as pool:\n        return sum(pool.map(abs, [x, x] + [0] * 99))",
+        f"import threading, time\nthreading.Thread(target=time.sleep, args=(999,)).start()\n{RIGHT}",
     ],
-    ids=["fences and prose", "dataclass", "prints", "numpy", "scipy", "main block"],
+    ids=[
+        "fences and prose",
+        "dataclass",
+        "prints",
+        "numpy",
+        "scipy",
+        "main block",
+        "threads",
+        "a thread left running",
+    ],
 )
 def test_right_code_passes(oracle, make_task, reply):
     verdict = oracle.judge(make_task(), extract_code(reply, "f"))
@@ -59,7 +74,7 @@ def test_right_code_passes(oracle, make_task, reply):
         ("import os\ndef f(x):\n    os._exit(0)", "process_exit"),
         ("def f(x):\n    return len(bytearray(8 << 30))", "out_of_memory"),
         ("import os\ndef f(x):\n    while True:\n        os.fork()", "process_limit"),
-        ("import threading\nthreading.Thread(target=print).start()", "process_limit"),
+        (ENDLESS_THREADS, "process_limit"),
         ("import ctypes\nctypes.string_at(0)", "crash"),
         ("def f(x):\n    return float('nan')", "not_json"),
         ("def f(x):\n    return [float('inf')]", "not_json"),

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testbeam.oracles.code.extraction import extract_code, fingerprint, without_unfinished_line
+from testbeam.oracles.code.extraction import extract_code, without_unfinished_line
 
 CODE = "def f(x):\n    return 2 * x\n"
 OLD = "def f(x):\n    return x\n"
@@ -74,11 +74,6 @@ def test_broken_code_stays_broken(broken):
 @pytest.mark.parametrize("reply", ["(" * 10_000, "1" + "+1" * 50_000, "\0", "'\\d'", "`" * 200_000], ids=len)
 def test_text_that_strains_the_parser_comes_back_as_it_is(reply):
     assert extract_code(reply, "f") == reply
-    assert fingerprint(reply) != fingerprint(CODE)
-
-
-def test_only_comments_and_layout_leave_the_fingerprint_unchanged():
-    assert fingerprint("def f(x): return (2*x)  # doubled") == fingerprint(CODE) != fingerprint(OLD)
 
 
 def test_a_line_cut_after_the_function_is_dropped_but_not_one_within_it():

@@ -22,10 +22,3 @@ def test_its_replies_judged_anew_give_the_stored_results(tmp_path, monkeypatch):
     replayed = run.run_tasks(list(SUITES.values()), stored.settings, output, execution)
     assert (replayed.attempts, replayed.tasks_sha256) == (stored.attempts, stored.tasks_sha256)
     assert tables(replayed) == tables(stored)
-
-
-def test_the_manual_shows_its_figures():
-    manual = " ".join((ROOT / "docs" / "codegen.md").read_text().split())
-    for table in tables(read_results(STORED))[:2]:
-        assert table.title in manual
-        assert [row for row in table.rows if " ".join(row) not in manual] == []

@@ -117,3 +117,42 @@ def test_a_missing_key_or_a_bare_name_is_explained_and_binds_no_later_run(run, m
     assert "OPENROUTER_API_KEY" in run("--model openrouter/a/b").stderr
     assert "--generator openai" in run("--model gpt-4o").stderr
     assert run("--generator openai --model gpt-4o").code == 0
+
+
+def test_the_system_prompt_and_model_arguments_are_sent_and_openrouter_is_a_flag(run, server, tmp_path):
+    (tmp_path / "system.txt").write_text("Be exact.\n")
+    flags = f"--generator openai --openrouter --model a/b --system-prompt @{tmp_path / 'system.txt'}"
+    settings = run(f"{flags} --strategies linear_retry --model-arg top_p=0.5 api_key=planted").json[
+        "settings"
+    ]
+    (request,) = server.requests
+    assert (request["model"], request["top_p"], request["messages"][0]["content"]) == (
+        "a/b",
+        0.5,
+        "Be exact.",
+    )
+    assert (settings["model"], settings["model_args"]) == ("openrouter/a/b", {"top_p": 0.5})
+
+
+def test_runs_that_differ_in_arguments_address_or_tasks_stay_apart(
+    run, server, cli, make_task, write_tasks, tmp_path
+):
+    flags = "--generator openai --model m --strategies linear_retry"
+    run(flags)
+    changes = {
+        "--model-arg top_p=0.5": "top_p=0.5",
+        f"--base-url http://127.0.0.1:{server.server_port}/v2": "/v2",
+        "--system-prompt Hello": "system prompt",
+    }
+    for number, change in enumerate(changes):
+        refused = run(f"{flags} {change}")
+        assert (refused.code, f"was sampled with {change.split()[0]}" in refused.stderr) == (1, True)
+        assert run(f"{flags} {change} --output {tmp_path / f'{number}.json'}").code == 0
+    write_tasks(make_task(prompt="Double it."))
+    run(f"{flags} --output {tmp_path / '3.json'}")
+    assert len(server.requests) == 5
+    files = [tmp_path / f"{name}.json" for name in (0, 1, 2, 3, "run", "run")]
+    plotted = cli("codegen", "pareto", *files, "--output", tmp_path / "plot.svg", "--json").json["measured"]
+    labels = [each["label"] for each in plotted]
+    assert len(set(labels)) == len(labels) == 5
+    assert all(shown in label for shown, label in zip(changes.values(), labels, strict=False))

@@ -94,11 +94,11 @@ def test_repair_shows_the_last_code_and_its_failing_cases(play):
     assert (attempt.passed, attempt.oracle_calls) == (True, 3)
 
 
-def test_guided_keeps_its_best_code_and_pays_no_call_for_a_repeat(play):
+def test_guided_keeps_its_best_code_and_pays_for_a_repeat_as_all_do(play):
     replies = [NEGATED, HALF_RIGHT, "def f(x): return -2*x  # again", BROKEN, HALF_RIGHT, RIGHT]
     prompts, attempt = play("guided", replies, depth=3, branch=2)
     assert prompts == [PROMPT] * 2 + [HALF_RIGHT_DIAGNOSED] * 4
-    assert (attempt.passed, attempt.oracle_calls, attempt.samples, attempt.tokens) == (True, 4, 6, 66)
+    assert (attempt.passed, attempt.oracle_calls, attempt.samples, attempt.tokens) == (True, 6, 6, 66)
 
 
 def test_guided_names_an_exception_and_prefers_code_that_runs(play):

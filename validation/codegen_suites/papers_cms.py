@@ -3,7 +3,7 @@
 from paper_spec import from_paper
 
 
-@from_paper("CMS-EXO-17-021", 5, 6)
+@from_paper("CMS-EXO-17-021", 6)
 def boosted_selection(ht, mass_asymmetry, tau21, tau32, delta_eta):
     """It returns whether an event passes these cuts of the inclusive boosted search."""
     return ht > 900 and mass_asymmetry < 0.1 and tau21 < 0.45 and tau32 > 0.57 and delta_eta < 1.5

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from testbeam.codegen.generators import Generator, Reply
+from testbeam.codegen.grounding import Excerpt, Library, has_gold, with_excerpts
 from testbeam.codegen.journal import Journal
 from testbeam.codegen.results import Attempt
 from testbeam.codegen.settings import Settings, StrategyName
@@ -25,6 +26,8 @@ class Harness:
     generate: Generator
     oracle: CodeOracle
     journal: Journal
+    library: Library | None = None
+    token_budget: int | None = None
 
 
 def digest(*parts: object) -> str:
@@ -49,6 +52,7 @@ class _Samples:
 
     def __init__(self, task: CodeTask, harness: Harness) -> None:
         self.task, self.harness = task, harness
+        self.excerpts = harness.library.for_task(task) if harness.library else []
         self._pending: dict[str, asyncio.Task[None]] = {}
 
     async def get(self, prompt: str, draw: int) -> Candidate:
@@ -76,10 +80,24 @@ class _Session:
         self._draws: Counter[str] = Counter()
         self._drawn: list[Reply] = []
         self._calls = 0
-        self.prompt = self._task.prompt
+        self._shown: list[Excerpt] = []
+        self.token_budget = self._harness.token_budget
         settings = self._harness.settings
         oracle = self._task.model_dump(include={"entrypoint", "oracle_kind", "oracle_payload"})
-        self._oracle_id = digest(oracle, settings.timeout, settings.memory_mb)
+        self._oracle_id = digest(
+            oracle, settings.timeout, settings.memory_mb, *["partial"] * settings.partial_credit
+        )
+
+    def prompt(self, failure: Verdict | None = None) -> str:
+        excerpts, library = self._samples.excerpts, self._harness.library
+        if library and failure:
+            excerpts = excerpts + library.for_failure(self._task, failure, excerpts)
+        self._shown += excerpts
+        return with_excerpts(self._task.prompt, excerpts)
+
+    def has_spent_its_tokens(self) -> bool:
+        spent = _tokens(self._drawn)
+        return self.token_budget is not None and (spent is None or spent >= self.token_budget)
 
     async def sample(self, prompt: str) -> Candidate:
         self._draws[prompt] += 1
@@ -94,7 +112,8 @@ class _Session:
     async def run(self) -> Attempt:
         search = await STRATEGIES[self._strategy](self, self._harness.settings)
         best, used = search.best, [trial.candidate.reply for trial in search.trials]
-        held_out = None
+        library, held_out = self._harness.library, None
+        gold = library.gold(self._task) if library else None
         if self._task.oracle_payload.held_out_cases:
             held_out = best.verdict.passed and (await self._call(best.candidate, "held_out")).passed
         return Attempt(
@@ -113,6 +132,8 @@ class _Session:
             samples_drawn=len(self._drawn),
             tokens_drawn=_tokens(self._drawn),
             truncated=sum(reply.stop_reason in _CUT_SHORT for reply in used),
+            retrieval=library is not None,
+            gold_shown=has_gold(self._shown, gold) if gold else None,
         )
 
     async def _call(self, candidate: Candidate, cases: str) -> Verdict:

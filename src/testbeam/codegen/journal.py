@@ -24,6 +24,7 @@ class Journal:
         self._stream = stream
         self.replies: dict[str, Reply] = {}
         self.verdicts: dict[str, Verdict] = {}
+        self.sampling: dict[str, object] = {}
 
     def add_sample(self, key: str, reply: Reply, **context: object) -> None:
         self.append({"event": "sample", "id": key, **context, "reply": reply.model_dump()})
@@ -42,6 +43,8 @@ class Journal:
             self.replies[record["id"]] = Reply.model_validate(record["reply"])
         elif record["event"] == "oracle_call":
             self.verdicts[record["id"]] = Verdict.model_validate(record["verdict"])
+        elif record["event"] == "sampling":
+            self.sampling = dict(record["sampling"])
 
 
 @contextmanager
@@ -57,6 +60,8 @@ def open_journal(path: Path, sampling: dict[str, object]) -> Iterator[Journal]:
         stream.truncate(_replay(stream, path, journal, sampling))
         if not stream.seek(0, os.SEEK_END):
             journal.append({"format_version": FORMAT_VERSION, "kind": _KIND, "sampling": sampling})
+        elif sampling.keys() - journal.sampling.keys():
+            journal.append({"event": "sampling", "sampling": sampling})
         yield journal
 
 
@@ -69,7 +74,7 @@ def _replay(stream: BinaryIO, path: Path, journal: Journal, sampling: dict[str, 
             break
         try:
             if header is None:
-                header = _read_header(json.loads(line), path)
+                header = journal.sampling = _read_header(json.loads(line), path)
             else:
                 journal.restore(json.loads(line))
         except (ValueError, ValidationError, KeyError, TypeError, RecursionError):
@@ -80,11 +85,14 @@ def _replay(stream: BinaryIO, path: Path, journal: Journal, sampling: dict[str, 
     # A run that got no reply, say for a mistyped model, holds nothing that binds the next.
     if not journal.replies:
         return 0
+    # Release 0.1 recorded no address, so the first run that resumes such a journal names it.
+    earlier = {"base_url": sampling.get("base_url")} | journal.sampling
     for name, value in sampling.items():
-        if header and header.get(name) != value:
+        if (earlier.get(name) or None) != (value or None):
+            flag = "--model-arg" if name == "model_args" else f"--{name.replace('_', '-')}"
             raise UserError(
-                f"{path}: was sampled with --{name.replace('_', '-')} {header.get(name)}, not {value}. "
-                "Repeat that setting to resume, or choose another --output."
+                f"{path}: was sampled with {flag} {earlier.get(name)!s:.200}, not {value!s:.200}. "
+                "Repeat that setting to resume, or choose another --output for a separate run."
             )
     return kept
 

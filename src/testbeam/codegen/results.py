@@ -1,14 +1,11 @@
 """The stored results of a run. docs/codegen.md describes each key."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from testbeam.codegen.settings import Settings, StrategyName
-from testbeam.errors import UserError
-from testbeam.files import MIB, read_text
-from testbeam.formats.jsonl import describe_invalid, parse_json
+from testbeam.codegen.settings import Design, Settings, StrategyName
 from testbeam.oracles.code import Status
 
 FORMAT_VERSION = 1
@@ -33,6 +30,9 @@ class Attempt(BaseModel):
     samples_drawn: int
     tokens_drawn: int | None
     truncated: int
+    retrieval: bool = False
+    gold_shown: bool | None = None
+    """Whether any prompt held the task's gold page. None without retrieval, or without gold."""
 
 
 class Share(BaseModel):
@@ -47,6 +47,8 @@ class Success(BaseModel):
     budget: int
     visible: Share
     held_out: Share | None
+    solved: int | None = None
+    """How many tasks `strictest` stands for. None for a gain."""
 
     @property
     def strictest(self) -> Share:
@@ -85,30 +87,71 @@ class Summary(BaseModel):
     families: dict[str, FamilySummary]
 
 
+class Cells(BaseModel):
+    """One strategy in both arms. Refinement's gain is on retry in the same arm, and the joint gain is on
+    retry without retrieval. Retry itself has neither."""
+
+    without_retrieval: Success
+    with_retrieval: Success
+    retrieval_gain: Success
+    refinement_gain_without: Success | None
+    refinement_gain_with: Success | None
+    joint_gain: Success | None
+
+
+class TwoByTwo(BaseModel):
+    budget: int
+    strategies: dict[StrategyName, Cells]
+
+
+class Causes(BaseModel):
+    """Tasks that were solved, that failed without their gold page, and that failed with it."""
+
+    solved: int = 0
+    retrieval: int = 0
+    code: int = 0
+
+
+class Retrieval(BaseModel):
+    """The arm with retrieval. `continued` has the attempts of both arms that went on to equal tokens."""
+
+    index: dict[str, Any]
+    mode: str
+    pages: int
+    at_equal_calls: TwoByTwo
+    at_equal_tokens: TwoByTwo | None
+    tasks_with_gold: int
+    gold_in_first_prompt: int
+    causes: dict[StrategyName, Causes]
+    summary: Summary
+    attempts: list[Attempt]
+    continued: list[Attempt]
+
+
 class Results(BaseModel):
+    """`summary` and `attempts` are without retrieval."""
+
     format_version: int = FORMAT_VERSION
     kind: Literal["codegen_run"] = "codegen_run"
     testbeam_version: str
     smoke_test: bool
-    settings: Settings
+    imported_from: str | None = None
+    settings: Settings | Design = Field(union_mode="left_to_right")
     task_files: list[str]
     tasks_available: int
     tasks_sha256: str
     summary: Summary
     attempts: list[Attempt]
+    retrieval: Retrieval | None = None
+
+    @property
+    def has_free_repeats(self) -> bool:
+        """Release 0.1 charged `guided`, alone, no call for a repeated candidate."""
+        return any(attempt.oracle_calls < attempt.samples for attempt in self.attempts)
 
 
 def read_results(path: Path) -> Results:
-    mend = "Give a file that `testbeam codegen run --output` wrote."
-    try:
-        stored = parse_json(read_text(path, 256 * MIB))
-    except ValueError as error:
-        raise UserError(f"{path}: is not JSON ({error}). {mend}") from None
-    if not isinstance(stored, dict) or stored.get("kind") != "codegen_run":
-        raise UserError(f"{path}: holds no results of code generation. {mend}")
-    if isinstance(version := stored.get("format_version"), int) and version > FORMAT_VERSION:
-        raise UserError(f"{path}: has format {version}, which needs a newer testbeam.")
-    try:
-        return Results.model_validate(stored)
-    except ValidationError as error:
-        raise UserError(f"{path}: {describe_invalid(error)} {mend}") from None
+    """A stored run, of testbeam or of OGAS."""
+    from testbeam.codegen.result_files import read_any_results  # It builds on this module.
+
+    return read_any_results(path)

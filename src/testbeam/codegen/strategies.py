@@ -2,14 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from testbeam.codegen.generators import Reply
 from testbeam.codegen.settings import Settings, StrategyName
 from testbeam.oracles.code import Status, Verdict
-from testbeam.oracles.code.extraction import fingerprint
-from testbeam.oracles.refinement import Proposer, Refinement, Trial, refine
+from testbeam.oracles.refinement import Refinement, Trial, refine
 
+_MOST_CALLS = 1000
 _ASK_AGAIN = "Reply with the corrected code."
 
 
@@ -27,7 +27,13 @@ Search = Refinement[Candidate, Verdict]
 class Session(Protocol):
     """All that a strategy can reach of a task: its prompt, the model, and verdicts on the visible cases."""
 
-    prompt: str
+    token_budget: int | None
+    """If set, it ends the search, in place of the strategy's depth."""
+
+    def prompt(self, failure: Verdict | None = None) -> str:
+        """The task's prompt. With retrieval it follows excerpts, and more of them after a failure."""
+
+    def has_spent_its_tokens(self) -> bool: ...
 
     async def sample(self, prompt: str) -> Candidate: ...
 
@@ -35,7 +41,7 @@ class Session(Protocol):
 
 
 async def linear_retry(session: Session, settings: Settings) -> Search:
-    return await refine(lambda _: session.sample(session.prompt), session.judge, depth=settings.k, branch=1)
+    return await _search(session, None, settings.k, 1)
 
 
 async def iterative_repair(session: Session, settings: Settings) -> Search:
@@ -43,35 +49,27 @@ async def iterative_repair(session: Session, settings: Settings) -> Search:
         failures = "".join(f"- {failure}\n" for failure in step.verdict.failures)
         return f"{_show_code(step)}It fails these cases:\n{failures}{_ASK_AGAIN}"
 
-    return await refine(_proposer(session, feedback), session.judge, depth=settings.k, branch=1)
+    return await _search(session, feedback, settings.k, 1)
 
 
 async def ogsr(session: Session, settings: Settings) -> Search:
     def feedback(step: Step) -> str:
         return f"The previous attempt failed with status: {step.verdict.status}. {_ASK_AGAIN}"
 
-    propose = _proposer(session, feedback)
-    return await refine(propose, session.judge, depth=settings.depth, branch=settings.branch)
+    return await _search(session, feedback, settings.depth, settings.branch)
 
 
 async def guided(session: Session, settings: Settings) -> Search:
-    verdicts: dict[str, Verdict] = {}
-
-    async def judge_once(candidate: Candidate) -> Verdict:
-        if (key := fingerprint(candidate.code)) not in verdicts:
-            verdicts[key] = await session.judge(candidate)
-        return verdicts[key]
-
     def feedback(step: Step) -> str:
         is_wrong = step.verdict.status == Status.WRONG_ANSWER
         example = f" For example, {step.verdict.failures[0]}." if is_wrong else ""
         return f"{_show_code(step)}Diagnosis: {step.verdict.diagnosis}{example}\n{_ASK_AGAIN}"
 
-    return await refine(
-        _proposer(session, feedback),
-        judge_once,
-        depth=settings.depth,
-        branch=settings.branch,
+    return await _search(
+        session,
+        feedback,
+        settings.depth,
+        settings.branch,
         keep_best=True,
         # At an equal score, code that runs is nearer to right than code that does not.
         rank=lambda verdict: (verdict.score, verdict.status == Status.WRONG_ANSWER),
@@ -86,11 +84,20 @@ STRATEGIES: dict[StrategyName, Callable[[Session, Settings], Awaitable[Search]]]
 }
 
 
-def _proposer(session: Session, feedback: Callable[[Step], str]) -> Proposer[Candidate, Verdict]:
-    async def propose(parent: Step | None) -> Candidate:
-        return await session.sample(f"{session.prompt}\n\n{feedback(parent)}" if parent else session.prompt)
+async def _search(
+    session: Session, feedback: Callable[[Step], str] | None, depth: int, branch: int, **options: Any
+) -> Search:
+    """Every candidate costs an oracle call, even a repeated one, whatever the strategy."""
 
-    return propose
+    async def propose(parent: Step | None) -> Candidate:
+        if parent and feedback:
+            return await session.sample(f"{session.prompt(parent.verdict)}\n\n{feedback(parent)}")
+        return await session.sample(session.prompt())
+
+    depth = max(depth, _MOST_CALLS // branch) if session.token_budget else depth
+    return await refine(
+        propose, session.judge, depth=depth, branch=branch, give_up=session.has_spent_its_tokens, **options
+    )
 
 
 def _show_code(step: Step) -> str:

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from testbeam.codegen.results import Attempt, FamilySummary, Share, StrategySummary, Success, Summary
-from testbeam.codegen.settings import Settings, StrategyName
+from testbeam.codegen.settings import Design, StrategyName
 from testbeam.metrics.intervals import Interval, clustered_difference, clustered_share, effective_trials
 
 BASELINE: StrategyName = "linear_retry"
@@ -16,10 +16,10 @@ Cost = Literal["oracle_calls", "tokens"]
 Attempts = Sequence[Attempt]
 
 
-def summarise(attempts: Attempts, settings: Settings) -> Summary:
+def summarise(attempts: Attempts, settings: Design) -> Summary:
     """`attempts` holds every strategy on every task."""
-    by_strategy = _by_strategy(attempts)
-    tasks = by_strategy[settings.strategies[0]]
+    grouped = by_strategy(attempts)
+    tasks = grouped[settings.strategies[0]]
     prompts = [attempt.prompt_id for attempt in tasks]
     calls = min(map(settings.max_calls, settings.strategies))
     tokens = _complete_up_to(attempts)
@@ -34,14 +34,14 @@ def summarise(attempts: Attempts, settings: Settings) -> Summary:
         equal_calls=calls,
         equal_tokens=tokens,
         strategies={
-            name: _strategy(own, by_strategy.get(BASELINE), settings.max_calls(name), calls, tokens)
-            for name, own in by_strategy.items()
+            name: _strategy(own, grouped.get(BASELINE), settings.max_calls(name), calls, tokens)
+            for name, own in grouped.items()
         },
         families={name: _family(families[name], calls) for name in sorted(families)},
     )
 
 
-def _by_strategy(attempts: Attempts) -> dict[StrategyName, list[Attempt]]:
+def by_strategy(attempts: Attempts) -> dict[StrategyName, list[Attempt]]:
     """Each strategy's attempts in the same order of tasks."""
     grouped = defaultdict(list)
     for attempt in sorted(attempts, key=lambda attempt: attempt.task):
@@ -66,12 +66,12 @@ def _strategy(
     steps = {math.ceil(max(spent) * step / _TOKEN_STEPS) for step in range(_TOKEN_STEPS + 1)}
     token_budgets = sorted(steps | {tokens, complete}) if tokens and complete else []
     return StrategySummary(
-        at_equal_calls=_success(own, "oracle_calls", calls),
-        at_equal_tokens=_success(own, "tokens", tokens) if tokens else None,
-        gain_at_equal_calls=_gain(own, baseline, "oracle_calls", calls) if baseline else None,
-        gain_at_equal_tokens=_gain(own, baseline, "tokens", tokens) if baseline and tokens else None,
-        by_calls=[_success(own, "oracle_calls", budget) for budget in range(1, max_calls + 1)],
-        by_tokens=[_success(own, "tokens", budget) for budget in token_budgets],
+        at_equal_calls=success(own, "oracle_calls", calls),
+        at_equal_tokens=success(own, "tokens", tokens) if tokens else None,
+        gain_at_equal_calls=gain(own, baseline, "oracle_calls", calls) if baseline else None,
+        gain_at_equal_tokens=gain(own, baseline, "tokens", tokens) if baseline and tokens else None,
+        by_calls=[success(own, "oracle_calls", budget) for budget in range(1, max_calls + 1)],
+        by_tokens=[success(own, "tokens", budget) for budget in token_budgets],
         tokens_complete_up_to=complete,
         mean_oracle_calls=fmean(attempt.oracle_calls for attempt in own),
         mean_tokens=fmean(spent) if tokens else None,
@@ -86,17 +86,25 @@ def _family(attempts: Attempts, calls: int) -> FamilySummary:
         tasks=len({attempt.task for attempt in attempts}),
         distinct_prompts=len({attempt.prompt_id for attempt in attempts}),
         at_equal_calls={
-            name: _success(own, "oracle_calls", calls) for name, own in _by_strategy(attempts).items()
+            name: success(own, "oracle_calls", calls) for name, own in by_strategy(attempts).items()
         },
     )
 
 
-def _success(own: Attempts, cost: Cost, budget: int) -> Success:
-    return _on_both_sets(clustered_share, [own], cost, budget)
+def success(own: Attempts, cost: Cost, budget: int) -> Success:
+    found = _on_both_sets(clustered_share, [own], cost, budget)
+    verdict = "held_out_passed" if found.held_out else "passed"
+    found.solved = sum(bool(getattr(a, verdict)) and _is_within(a, cost, budget) for a in own)
+    return found
 
 
-def _gain(own: Attempts, baseline: Attempts, cost: Cost, budget: int) -> Success:
+def gain(own: Attempts, baseline: Attempts, cost: Cost, budget: int) -> Success:
     return _on_both_sets(clustered_difference, [own, baseline], cost, budget)
+
+
+def _is_within(attempt: Attempt, cost: Cost, budget: int) -> bool:
+    spent = getattr(attempt, cost)
+    return spent is not None and spent <= budget
 
 
 def _on_both_sets(
@@ -106,7 +114,7 @@ def _on_both_sets(
 
     def share(verdict: Literal["passed", "held_out_passed"]) -> Share:
         judged = [[each for each in own if getattr(each, verdict) is not None] for own in strategies]
-        outcomes = [[getattr(a, verdict) and getattr(a, cost) <= budget for a in own] for own in judged]
+        outcomes = [[getattr(a, verdict) and _is_within(a, cost, budget) for a in own] for own in judged]
         return Share(**estimate(*outcomes, [attempt.prompt_id for attempt in judged[0]])._asdict())
 
     has_held_out = any(attempt.held_out_passed is not None for attempt in strategies[0])

@@ -48,12 +48,14 @@ async def refine(
     concurrent: bool = True,
     keep_best: bool = False,
     rank: Callable[[VerdictT], Any] = lambda verdict: verdict.score,
+    give_up: Callable[[], bool] = lambda: False,
 ) -> Refinement[CandidateT, VerdictT]:
     """At each of `depth` stages, propose `branch` candidates and assess them in order, until one passes.
 
     `propose` is given the parent: None at first, then the last stage's best failure. With `keep_best`,
     a parent stays until a stage does at least as well. A stage's candidates are proposed together, or,
-    without `concurrent`, each only when the one before has been assessed and has failed.
+    without `concurrent`, each only when the one before has been assessed and has failed. `give_up` is
+    asked after each stage.
     """
     if depth < 1 or branch < 1:
         raise ValueError("depth and branch must be at least 1")
@@ -68,6 +70,8 @@ async def refine(
                 return Refinement(trials, trials[-1])
         rivals = trials[-branch:] + ([parent] if keep_best and parent else [])
         parent = max(rivals, key=lambda trial: rank(trial.verdict))
+        if give_up():
+            break
     return Refinement(trials, max(trials, key=lambda trial: rank(trial.verdict)))
 
 

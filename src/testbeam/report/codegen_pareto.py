@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from testbeam.codegen.results import Results, Success
+from testbeam.codegen.results import Results, Success, Summary
 from testbeam.figures import plain, saved_figure
+from testbeam.report.codegen_tables import arms, count, labels
 
 _COLOURS = {"linear_retry": "C0", "iterative_repair": "C1", "ogsr": "C2", "guided": "C3"}
 _DEFAULT_P, _DEFAULT_CALLS, _DEFAULT_BRANCH = 0.2, 9, 3
@@ -34,12 +35,15 @@ def plot_pareto(
     runs: Sequence[Results], path: Path, p: float | None = None, gain: float = 0.1
 ) -> dict[str, Any]:
     """Draw the plot, and return its curves. Without `p`, the models start at the first run's first call."""
-    models = _models(runs, p, gain)
+    models, names = _models(runs, p, gain), labels(runs)
     has_tokens = any(run.summary.equal_tokens for run in runs)
     with saved_figure(path, size=(13, 7) if has_tokens else (9, 7)) as figure:
         panels = figure.subplots(1, 1 + has_tokens, sharey=True, squeeze=False)[0]
-        for run, marker in zip(runs, cycle("osD^v"), strict=False):
-            _draw_run(panels, run, marker, named=len(runs) > 1)
+        markers = cycle("osD^vP*X")
+        for number, run in enumerate(runs, 1):
+            remark = f", run {number}" * (len(runs) > 1) + " (smoke test)" * run.smoke_test
+            for suffix, summary in arms(run):
+                _draw_arm(panels, summary, next(markers), suffix + remark)
         _draw_models(panels[0], models)
         for panel, label in zip(panels, ("Oracle calls a task", "Tokens a task"), strict=False):
             panel.set_xlabel(label)
@@ -47,9 +51,13 @@ def plot_pareto(
         panels[0].tick_params(axis="x", which="minor", bottom=False, top=False)
         panels[0].set_ylabel("Tasks solved (%)")
         panels[0].set_ylim(-2, min(103, panels[0].get_ylim()[1]))
-        figure.suptitle("\n".join(map(_title, runs)) or "Models only: nothing was measured", fontsize=15)
-        figure.legend(loc="outside lower center", ncols=3 if has_tokens and len(runs) < 2 else 2)
-    return {"measured": [_measured(run) for run in runs], "models": models}
+        titles = [
+            f"Run {n}: " * (len(runs) > 1) + _title(*each)
+            for n, each in enumerate(zip(runs, names, strict=True), 1)
+        ]
+        figure.suptitle("\n".join(titles) or "Models only: nothing was measured", fontsize=13, wrap=True)
+        figure.legend(loc="outside lower center", ncols=2, fontsize=12)
+    return {"measured": list(map(_measured, runs, names)), "models": models}
 
 
 def _models(runs: Sequence[Results], p: float | None, gain: float) -> dict[str, Any]:
@@ -68,22 +76,31 @@ def _models(runs: Sequence[Results], p: float | None, gain: float) -> dict[str, 
     }
 
 
-def _measured(run: Results) -> dict[str, Any]:
-    curves = {"by_calls", "by_tokens", "tokens_complete_up_to"}
-    strategies = {name: own.model_dump(include=curves) for name, own in run.summary.strategies.items()}
-    return {"model": run.settings.model, "smoke_test": run.smoke_test, "strategies": strategies}
+def _measured(run: Results, label: str) -> dict[str, Any]:
+    kept = {"by_calls", "by_tokens", "tokens_complete_up_to", "at_equal_calls", "gain_at_equal_calls"}
+    plain_arm, *grounded = (
+        {name: own.model_dump(include=kept) for name, own in summary.strategies.items()}
+        for _, summary in arms(run)
+    )
+    return {
+        "model": run.settings.model,
+        "label": label,
+        "smoke_test": run.smoke_test,
+        "tasks": run.summary.tasks,
+        "strategies": plain_arm,
+        "with_retrieval": grounded[0] if grounded else None,
+    }
 
 
-def _draw_run(panels: Sequence[Axes], run: Results, marker: str, named: bool) -> None:
-    strategies = run.summary.strategies
+def _draw_arm(panels: Sequence[Axes], summary: Summary, marker: str, remark: str) -> None:
+    strategies = summary.strategies
     for place, (name, own) in enumerate(strategies.items()):
         colour = _COLOURS[name]
         # Side by side, since strategies often tie.
         offset = 0.07 * (place - (len(strategies) - 1) / 2)
         calls, values, low, high = _columns(own.by_calls)
         errors = abs(np.array([low, high]) - values)
-        label = f"{name}, {plain(run.settings.model)}" if named else name
-        label += " (smoke test)" if run.smoke_test else ""
+        label = f"{name}{remark}: {count(own.at_equal_calls, summary)} at {summary.equal_calls} calls"
         panels[0].errorbar(
             calls + offset, values, errors, color=colour, marker=marker, elinewidth=1, label=label
         )
@@ -106,16 +123,16 @@ def _columns(curve: Sequence[Success]) -> np.ndarray:
 
 
 def _draw_models(panel: Axes, models: dict[str, Any]) -> None:
-    labels = {
+    styles = {
         "retry": (f"Model, not data: $1 - (1 - p)^k$, p = {models['p']:.2g}", "--"),
         "toy_refinement": (f"Toy model, not data: refinement, gain {models['gain']:.2g}", "-."),
     }
-    for name, (label, style) in labels.items():
+    for name, (label, style) in styles.items():
         percent = [100 * value for value in models[name]]
         panel.plot(models["oracle_calls"], percent, style, color="grey", linewidth=1.3, label=label)
 
 
-def _title(run: Results) -> str:
+def _title(run: Results, label: str) -> str:
     held_out = run.summary.tasks_with_held_out
     basis = f"{held_out} tasks, held-out cases" if held_out else f"{run.summary.tasks} tasks, visible cases"
-    return f"{'SMOKE TEST, ' * run.smoke_test}{plain(run.settings.model)}: {basis}, 95% intervals"
+    return f"{'SMOKE TEST, ' * run.smoke_test}{plain(label)}: {basis}, 95% intervals"

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Self
 
 from testbeam.oracles.code.task import CodeTask
@@ -37,6 +38,23 @@ class Comparison:
         if isinstance(expected, dict):
             return got.keys() == expected.keys() and all(self.agree(got[key], expected[key]) for key in got)
         return bool(got == expected)
+
+    def credit(self, got: Any, expected: Any) -> float:
+        """1 for a right value. A wrong number earns 1 − |got − expected| / max(1, |got|, |expected|), or 0.
+
+        This gives the scores in OGAS's stored results.
+
+        >>> Comparison().credit(2, 1), Comparison().credit([2], [1])
+        (0.5, 0.0)
+        """
+        if self.agree(got, expected):
+            return 1.0
+        if not (is_number(got) and is_number(expected)):
+            return 0.0
+        distance = abs(Fraction(got) - Fraction(expected)) / max(
+            1, abs(Fraction(got)), abs(Fraction(expected))
+        )
+        return float(max(0, 1 - distance))
 
     def _numbers_agree(self, got: float, expected: float) -> bool:
         try:

@@ -1,7 +1,7 @@
 """The system calls that a candidate may make: enough to compute and to import, and no more.
 
 Candidates take turns in one sandbox. This filter is why none can leave anything for the next: no file,
-signal, socket, shared memory or process.
+signal, socket, shared memory or process. Threads end with their candidate.
 """
 
 import errno
@@ -24,8 +24,10 @@ _ALLOWED = {
     "clock_getres": (229, 114), "clock_nanosleep": (230, 115), "nanosleep": (35, 101),
     "gettimeofday": (96, 169), "sched_yield": (24, 124), "sched_getaffinity": (204, 123),
     "uname": (63, 160), "sysinfo": (99, 179), "getrusage": (98, 165), "times": (100, 153),
+    "set_robust_list": (273, 99), "rseq": (334, 293),
 }  # fmt: skip
-_FATAL = {"clone": (56, 220), "clone3": (435, 435), "fork": (57, None), "vfork": (58, None)}
+_CLONE, _CLONE3, _CLONE_THREAD = (56, 220), 435, 0x10000
+_FATAL = {"fork": (57, None), "vfork": (58, None)}
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _BEYOND_GETFL = 0xFFFFFFFC
 # Allowed unless an argument, given by its place, has one of these bits set.
@@ -40,17 +42,22 @@ _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _CALL, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW = (_RETURN, 0, 0, 0x7FFF0000)
 _REFUSE = (_RETURN, 0, 0, 0x00050000 | errno.EPERM)
+_UNKNOWN_CALL = (_RETURN, 0, 0, 0x00050000 | errno.ENOSYS)
 _KILL = (_RETURN, 0, 0, 0x80000000)
 
 
 def candidate_filter() -> bytes:
-    """A classic BPF program over `struct seccomp_data`. Starting a process or thread is fatal (SIGSYS)."""
+    """A classic BPF program over `struct seccomp_data`. Starting a process is fatal (SIGSYS)."""
     column, architecture = _MACHINES[platform.machine()]
     program = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), _KILL, (_LOAD, 0, 0, _CALL)]
     for calls, action in ((_ALLOWED, _ALLOW), (_FATAL, _KILL)):
         for numbers in calls.values():
             if (number := numbers[column]) is not None:
                 program += [(_IF_EQUAL, 0, 1, number), action]
+    # A filter cannot read clone3's flags. Told that there is no such call, the C library uses clone.
+    program += [(_IF_EQUAL, 0, 1, _CLONE3), _UNKNOWN_CALL]
+    program += [(_IF_EQUAL, 0, 4, _CLONE[column]), (_LOAD, 0, 0, _ARGUMENTS)]
+    program += [(_IF_ANY_BIT, 0, 1, _CLONE_THREAD), _ALLOW, _KILL]
     for numbers, place, bits in _GUARDED.values():
         if (number := numbers[column]) is not None:
             program += [(_IF_EQUAL, 0, 4, number), (_LOAD, 0, 0, _ARGUMENTS + 8 * place)]

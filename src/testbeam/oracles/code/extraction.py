@@ -37,15 +37,6 @@ def without_unfinished_line(code: str) -> str:
     return before + "\n" if before and not last[0].isspace() and not _parse(code) and _parse(before) else code
 
 
-def fingerprint(code: str) -> str:
-    """The same for two sources that differ only in comments and layout."""
-    try:
-        tree = _parse(code)
-        return ast.dump(tree) if tree else code
-    except (RecursionError, ValueError):
-        return code
-
-
 def _parse(source: str) -> ast.Module | None:
     parsed = _parse_or_error(source)
     return parsed if isinstance(parsed, ast.Module) else None

@@ -5,6 +5,7 @@ request from standard input and writes one line a case to standard output. The s
 and writes how it ended to standard error.
 """
 
+import _thread
 import ctypes
 import json
 import math  # noqa: F401 (nearly every candidate imports it)
@@ -78,6 +79,22 @@ def answers(code: str, entrypoint: str, calls: list[Any]) -> Iterator[str]:
     return (answer(function, args, kwargs) for args, kwargs in calls)
 
 
+def limit_threads(most: int) -> None:
+    """End a candidate that starts too many, as one that forks is ended. The sandbox's own limit is higher."""
+    names = [name for name in ("start_new_thread", "start_joinable_thread") if hasattr(_thread, name)]
+
+    def limited(start: Callable[..., Any]) -> Callable[..., Any]:
+        def start_if_allowed(*args: Any, **kwargs: Any) -> Any:
+            if len(os.listdir("/proc/self/task")) > most:  # noqa: PTH208
+                os.fork()  # The system-call filter makes this fatal, with the right status.
+            return start(*args, **kwargs)
+
+        return start_if_allowed
+
+    for name in names:
+        setattr(_thread, name, limited(getattr(_thread, name)))
+
+
 def run_candidate(settings: dict[str, Any], system_calls: Filter, null: int, started: int) -> None:
     results = os.fdopen(os.dup(1), "wb")
     if not (request := sys.stdin.buffer.readline()):
@@ -113,6 +130,7 @@ def serve(settings: dict[str, Any]) -> None:
     null = os.open(os.devnull, os.O_RDWR)
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+    limit_threads(settings["threads"])
     # The first use of the compiler builds its tables: let every child inherit them.
     compile("pass", FILE_NAME, "exec")
     os.write(2, b"ready\n")

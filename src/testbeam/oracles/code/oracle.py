@@ -15,11 +15,18 @@ _MAX_SHOWN_CHARACTERS = 400
 
 
 class CodeOracle:
-    """Use it in a `with` block. Each call gets a new process, `timeout` seconds of CPU and `memory_mb`."""
+    """Judges candidates in a sandbox. Use it in a `with` block.
 
-    def __init__(self, timeout: float = 5.0, memory_mb: int = 1024) -> None:
+    Args:
+        timeout: Seconds of CPU for a candidate, over all its cases.
+        memory_mb: Its address space, in MiB.
+        partial_credit: Score a wrong number by its distance, as OGAS does. It never makes a candidate pass.
+    """
+
+    def __init__(self, timeout: float = 5.0, memory_mb: int = 1024, partial_credit: bool = False) -> None:
         if timeout <= 0 or memory_mb <= 0:
             raise ValueError("timeout and memory_mb must be positive")
+        self._partial_credit = partial_credit
         self._runner = Runner(timeout, memory_mb * MIB)
 
     def judge(self, task: CodeTask, code: str) -> Verdict:
@@ -65,9 +72,10 @@ class CodeOracle:
         else:
             pairs = [(outcome.value, case.expected) for case, outcome in failed]
             status, diagnosis = Status.WRONG_ANSWER, diagnose(pairs, comparison)
+        credit = sum(comparison.credit(got.value, case.expected) for case, got in failed if not got.fault)
         return Verdict(
             passed=False,
-            score=(len(cases) - len(failed)) / len(cases),
+            score=(len(cases) - len(failed) + credit * self._partial_credit) / len(cases),
             status=status,
             failures=[_describe(task.entrypoint, *failure) for failure in failed[:MAX_FAILURES_SHOWN]],
             diagnosis=diagnosis,

@@ -18,12 +18,15 @@ from testbeam.oracles.code.verdict import Outcome, Status
 from testbeam.sandbox import IsolationError, Limits, Mount, Sandbox, python_environment
 
 MAX_OUTPUT_BYTES = 16 * MIB
+MAX_THREADS = 32  # The most that a ThreadPoolExecutor starts by itself.
 # The limit is on CPU time, so that a busy machine changes no verdict. The clock only stops sleepers.
 WALL_SECONDS_PER_CPU_SECOND, _WALL_GRACE_SECONDS = 3, 2
 _SERVER_SILENCE_SECONDS = 120
 _PREFIX, _SERVER = "/opt/env", "/opt/oracle/fork_server.py"
 _LIBRARIES = ("numpy", "scipy")
 _ENVIRONMENT = {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Each thread's own heap would reserve 64 MiB of the candidate's address space.
+_ENVIRONMENT["MALLOC_ARENA_MAX"] = "1"
 _CASE_FAULTS = frozenset(Status) - {Status.PASSED, Status.WRONG_ANSWER}
 
 
@@ -35,12 +38,13 @@ class Runner:
         self._lock = threading.Lock()
         server = Mount(Path(__file__).with_name("fork_server.py"), _SERVER)
         mounts = [*python_environment(_PREFIX, _LIBRARIES), server]
-        limits = Limits(memory_bytes=2 * memory_bytes, processes=8)
+        limits = Limits(memory_bytes=2 * memory_bytes, processes=2 * MAX_THREADS)
         with ExitStack() as stack:
             sandbox = stack.enter_context(Sandbox(mounts=mounts, env=_ENVIRONMENT, limits=limits))
             settings = {"cpu_seconds": cpu_seconds, "wall_seconds": self._wall_seconds}
             settings_text = json.dumps(
-                settings | {"memory": memory_bytes, "filter": candidate_filter().hex()}
+                settings
+                | {"memory": memory_bytes, "threads": MAX_THREADS, "filter": candidate_filter().hex()}
             )
             self._server = sandbox.start([f"{_PREFIX}/bin/python", "-B", "-P", _SERVER, settings_text])
             stack.callback(self._stop)
@@ -108,7 +112,7 @@ def _death(ending: str) -> Outcome:
     if ending == "late" or int(ending) == -signal.SIGPROF:
         return Outcome(fault=Status.TIMEOUT, detail="ran out of time")
     if int(ending) == -signal.SIGSYS:
-        return Outcome(fault=Status.PROCESS_LIMIT, detail="tried to start a process or a thread")
+        return Outcome(fault=Status.PROCESS_LIMIT, detail="tried to start a process, or too many threads")
     if int(ending) < 0:
         return Outcome(fault=Status.CRASH, detail=f"was killed by signal {-int(ending)}")
     return Outcome(fault=Status.PROCESS_EXIT, detail=f"ended its process with code {ending}")

@@ -5,13 +5,23 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+    model_validator,
+)
 
 from testbeam.errors import UserError
 from testbeam.formats.jsonl import read_records
 
 OracleKind = Literal["numeric_equal", "numeric_close", "json_equal"]
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_GOLD = {"relevant_path_patterns", "relevant_pages"}
+_UNSCORED = {"solution", "wrong_solution", *_GOLD}
 _STEMS = {"tol": "tol", "held": "held_out_cases", "digits": "round_digits"}
 
 
@@ -24,7 +34,7 @@ class _Record(BaseModel):
     @classmethod
     def _refuse_misspelt_keys(cls, fields: Any) -> Any:
         if isinstance(fields, dict):
-            absent = [name for name in cls.model_fields if name not in fields and "solution" not in name]
+            absent = [name for name in cls.model_fields if name not in fields and name not in _UNSCORED]
             for key in sorted(fields.keys() - cls.model_fields.keys()):
                 if key in Payload.model_fields:
                     raise ValueError(f"{key!r} belongs in oracle_payload")
@@ -63,6 +73,18 @@ class CodeTask(_Record):
     oracle_payload: Payload
     solution: str | None = None
     wrong_solution: str | None = None
+    relevant_path_patterns: list[_Name] = []
+    relevant_pages: list[PositiveInt] = []
+
+    @property
+    def content(self) -> str:
+        """What a run's digest covers. A task without gold has the text that it had before there was any."""
+        return self.model_dump_json(exclude=None if self.relevant_path_patterns else _GOLD)
+
+    @field_validator(*_GOLD, mode="before")
+    @classmethod
+    def _one_or_many(cls, value: object) -> object:
+        return value if isinstance(value, list) else [] if value is None else [value]
 
     @field_validator("title", mode="before")
     @classmethod
@@ -80,6 +102,12 @@ class CodeTask(_Record):
         if not name.isidentifier():
             raise ValueError(f"{name[:60]!r} is not the name of a Python function")
         return name
+
+    @model_validator(mode="after")
+    def _pages_are_of_one_document(self) -> Self:
+        if self.relevant_pages and len(self.relevant_path_patterns) != 1:
+            raise ValueError("'relevant_pages' needs exactly one path pattern")
+        return self
 
     @model_validator(mode="after")
     def _numeric_oracles_expect_no_text(self) -> Self:
