@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,11 +17,18 @@ def xsec(
     order: Annotated[
         str | None, typer.Option(help="nlo_nll or nnlo_nnll. Default: nlo_nll where there is a table.")
     ] = None,
+    slha: Annotated[
+        Path | None, typer.Option(help="Estimate every pair of this spectrum, in place of a table's process.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Look up a SUSY production cross section. Without arguments, list the tables."""
+    """Look up a SUSY production cross section, or estimate a spectrum's. Without arguments, list the tables."""
     from testbeam.models.cross_sections import cross_section
 
+    if slha is not None:
+        if process or order:
+            raise typer.BadParameter("give --slha, or a process with its mass and order, not both")
+        return _estimate(slha, energy, as_json)
     if process is None:
         return _list_tables(as_json)
     if mass is None:
@@ -31,6 +39,22 @@ def xsec(
     print(f"{found.xsec_pb:.6g} pb  +{found.rel_unc_up:.1%} -{found.rel_unc_down:.1%}")
     print(f"{found.description}; {mass:g} GeV, {energy:g} TeV, {found.order}")
     return print(f"{found.source}. {found.note}".strip())
+
+
+def _estimate(path: Path, energy_tev: float, as_json: bool) -> None:
+    import pythia8mc
+
+    from testbeam.models.estimates.pairs import spectrum_cross_sections
+
+    found = spectrum_cross_sections(path, energy_tev, pythia8mc)
+    if as_json:
+        return print_json(found)
+    rows = [
+        (",".join(map(str, each["pair"])), f"{each['xsec_pb']:.4g}", f"{each['rel_unc']:.0%}", each["order"])
+        for each in found["pairs"]
+    ]
+    total = ("all", f"{found['xsec_pb']:.4g}", f"{found['rel_unc']:.0%}", "")
+    return print_table(("pair", "xsec_pb", "uncertainty", "order"), [*rows, total])
 
 
 def _list_tables(as_json: bool) -> None:

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 from testbeam.errors import UserError
-from testbeam.formats.slha import Spectrum
+from testbeam.formats.slha import Spectrum, read_slha, require_masses
 from testbeam.models.cross_sections import cross_section, tables
 from testbeam.models.estimates.k_factors import ENERGY_TEV, k_factor
 from testbeam.models.estimates.leading_order import leading_order
@@ -93,6 +94,27 @@ def pair_cross_sections(
         source = f"leading order × {total / sum(leading.values()):.2f}, from the tables {names}"
         found.append(PairCrossSection(own, total, error_pb / total, ESTIMATE, source, outside))
     return sorted(found, key=lambda each: (-each.xsec_pb, each.pair))
+
+
+def spectrum_cross_sections(
+    path: Path, energy_tev: float, pythia8: Any, only: Collection[Pair] = ()
+) -> dict[str, Any]:
+    """As `pair_cross_sections`, for a file and with the total, in the form that the commands print."""
+    spectrum = read_slha(path, strict=False)
+    require_masses(spectrum, path)
+    wanted = {pair_of(*pair) for pair in only}
+    found = pair_cross_sections(spectrum, energy_tev, pythia8, wanted)
+    if missing := wanted - {each.pair for each in found}:
+        raise UserError(f"{path}: does not produce the pair {','.join(map(str, min(missing)))}.")
+    if not found:
+        raise UserError(f"{path}: no pair of sparticles can be produced at {energy_tev:g} TeV.")
+    total = sum(each.xsec_pb for each in found)
+    return {
+        "xsec_pb": total,
+        "rel_unc": sum(each.rel_unc * each.xsec_pb for each in found) / total,
+        "energy_tev": energy_tev,
+        "pairs": [asdict(each) for each in found],
+    }
 
 
 def _tabled(pair: Pair, process: str, mass: float, energy_tev: float) -> PairCrossSection:
