@@ -39,7 +39,9 @@ def estimated(spectrum, pairs, without=()):
 )
 def test_a_table_that_is_left_out_is_met_within_20_percent(table, mass, pairs):
     masses = {code: mass for pair in pairs for code in pair}
-    spectrum = Spectrum(masses, blocks=HIGGSINOS if "higgsino" in table else {})
+    spectrum = (
+        Spectrum(masses | {1000023: -mass}, blocks=HIGGSINOS) if "higgsino" in table else Spectrum(masses)
+    )
     found = estimated(spectrum, pairs, {table, "slepton_l", "slepton_r"})
     assert all(
         each.order == "estimate" and table not in each.source.replace(",", "").split() for each in found

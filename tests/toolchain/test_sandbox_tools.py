@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import pythia8mc
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.image import imread
@@ -11,6 +12,7 @@ from matplotlib.image import imread
 from testbeam.agents.tools import REMOVABLE, toolbox
 from testbeam.errors import UserError
 from testbeam.formats.ledger import parse_ledger
+from testbeam.models.estimates.pairs import spectrum_cross_sections
 from testbeam.sandbox import Limits, Mount, Sandbox
 from testbeam.tasks import find_task, score_workspace, write_workspace
 
@@ -127,12 +129,15 @@ def test_xsec_reads_tables_and_prospino_and_computes_a_real_spectrum(tmp_path, s
     with sandbox(tmp_path) as box:
         assert json.loads(output_of(box, "xsec stop 1000"))["xsec_pb"] == 0.00615134
         assert "outside" in error_of(box, "xsec stop 9000")
+        estimate = json.loads(output_of(box, "xsec estimate real.slha --pair 1000021,2000002"))
         assert json.loads(output_of(box, "xsec prospino prospino.dat"))[0]["final_state"] == "gg"
         table, leading = (
             json.loads(output_of(box, command))["xsec_pb"]
             for command in (f"xsec stop {mass}", "xsec lo process.mg5 --spectrum real.slha")
         )
     assert 1.2 < table / leading < 1.7
+    ours = spectrum_cross_sections(tmp_path / "real.slha", 13, pythia8mc, [(1000021, 2000002)])
+    assert estimate["xsec_pb"] == pytest.approx(ours["xsec_pb"], rel=0.05)
 
 
 def test_a_seed_of_zero_repeats_and_another_differs():

@@ -22,7 +22,7 @@ def xsec(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Look up a SUSY production cross section, or estimate a spectrum's. Without arguments, list the tables."""
+    """Look up a SUSY cross section, or estimate a spectrum's. Without arguments, list the tables."""
     from testbeam.models.cross_sections import cross_section
 
     if slha is not None:
