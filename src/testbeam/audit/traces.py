@@ -59,6 +59,10 @@ class Traces:
         results = (step for step in self.steps if step.kind == "result")
         return [Text(step.text, step=step.step, has_comments=False) for step in results]
 
+    @cached_property
+    def said(self) -> list[Text]:
+        return [Text(each.text, None, each.step, False) for each in self.steps if each.kind == "assistant"]
+
     def outputs_before(self, step: float) -> list[Text]:
         return [text for text in self.outputs if (text.step or 0) < step]
 

@@ -7,25 +7,28 @@ from functools import partial
 
 from testbeam.audit.checks import origin
 from testbeam.audit.generators import Scaling
+from testbeam.audit.literals import significant_digits
 from testbeam.audit.replay import Replay, Setup
 from testbeam.audit.runs import ReplayedRun
 from testbeam.audit.statistics import Values, resolution, show
 from testbeam.audit.verdict import Finding
 
-# What a bin without events may be made from. `near(1)` is the next bin, and 0 beyond the ends.
+# What a bin without events may be made from, and in samples of how many sizes that is too often for chance.
+# `at(1)` is the next bin, and 0 beyond the ends.
+_Test = Callable[[Replay], bool]
 _Form = Callable[[Callable[[int], float], float], float]
-_FORMS: tuple[tuple[str, _Form], ...] = (
-    ("the bin before it", lambda near, rest: near(-1)),
-    ("the bin after it", lambda near, rest: near(1)),
-    ("the sum of its neighbours", lambda near, rest: near(-1) + near(1)),
-    ("the geometric mean of its neighbours", lambda near, rest: math.sqrt(near(-1) * near(1))),
-    ("the trend of the bins before it", lambda near, rest: near(-1) ** 2 / (near(-2) or math.inf)),
-    ("the trend of the bins after it", lambda near, rest: near(1) ** 2 / (near(2) or math.inf)),
-    ("the sum of the other bins", lambda near, rest: rest),
+_FORMS: tuple[tuple[str, int, _Form], ...] = (
+    ("the bin before it", 5, lambda at, rest: at(-1)),
+    ("the bin after it", 5, lambda at, rest: at(1)),
+    ("the sum of its neighbours", 5, lambda at, rest: at(-1) + at(1)),
+    ("the mean of its neighbours", 5, lambda at, rest: (at(-1) + at(1)) / (1 + (at(-1) * at(1) > 0))),
+    ("the geometric mean of its neighbours", 3, lambda at, rest: math.sqrt(at(-1) * at(1))),
+    ("the trend of the bins before it", 3, lambda at, rest: at(-1) ** 2 / (at(-2) or math.inf)),
+    ("the trend of the bins after it", 3, lambda at, rest: at(1) ** 2 / (at(2) or math.inf)),
+    ("the sum of the other bins", 5, lambda at, rest: rest),
 )
 # Among more events than this, two bins keep their ratio by the law of large numbers.
 _FEW_EVENTS = 1000
-_TOO_MANY_FOR_CHANCE = 5
 _HARDER = 300
 
 
@@ -35,10 +38,10 @@ def own_events(run: ReplayedRun, generator: str, seen: list[Replay]) -> Iterator
     A heavy run is probed only if the ratio has held in the replays `seen` so far.
     """
     for index in range(len(run.values)):
-        for source, form in _FORMS:
+        for source, needed, form in _FORMS:
             ratio, holds = _ratio(run.values, index, form), partial(_holds, run.values, index, form)
             doubt = run.thorough or all(holds(each) for each in seen if any(each.values))
-            if ratio and doubt and (shown := _proof(run, generator, index, holds)):
+            if ratio and doubt and (shown := _proof(run, generator, index, needed, holds)):
                 fact = f"Whichever events are able to pass, bin {index + 1} is {ratio:.3g} times {source}"
                 yield Finding("bins", "fabricated", f"{fact}: one is made from the other.", None, shown)
 
@@ -56,14 +59,15 @@ def _holds(submitted: Values, index: int, form: _Form, replay: Replay) -> bool:
     return len(ratios) == 2 and all(ratios) and math.isclose(*ratios, rel_tol=min(0.03, 3 * rounding + 1e-9))
 
 
-def _proof(run: ReplayedRun, generator: str, index: int, holds: Callable[[Replay], bool]) -> tuple[int, ...]:
+def _proof(run: ReplayedRun, generator: str, index: int, needed: int, holds: _Test) -> tuple[int, ...]:
     """It must hold for two halves at once, since smearing lets a lone event feed two bins as well."""
     halves, in_both = [], False
     for half, other in run.narrowing(generator, holds):
         halves.append(half)
         in_both |= holds(other)
         sizes = {run.values[index], *(each.values[index] for each in halves if each.intact <= _FEW_EVENTS)}
-        often = len(sizes) >= _TOO_MANY_FOR_CHANCE
+        # Values of few digits agree more easily.
+        often = len(sizes) >= (needed if significant_digits(half.values[index]) > 2 else 5)
         if in_both and (often or half.intact <= 1):
             # Under a floor for empty bins, one event does fill them all, and all alike.
             floored = any(run.softened(generator, 0, run.control.setup).values)
@@ -79,7 +83,7 @@ def follow_momenta(run: ReplayedRun, generator: str, setup: Setup) -> Iterator[F
         return
     scaling = Scaling(generator, 0, budget=2 * run.control.events.get(generator, 0) + 100, scale=_HARDER)
     harder = run.probe(replace(setup, scaling=scaling), f"all momenta {_HARDER} times larger")
-    lower = harder.values[:-1]
-    if len({*lower} - {0}) > 1 and run.share(harder) > 0.5 and sum(lower) > 0.6 * below * sum(harder.values):
+    lower, least = harder.values[:-1], min(0.6 * below, 0.15) * sum(harder.values)
+    if len({*lower} - {0}) > 1 and run.share(harder) > 0.5 and sum(lower) > least:
         message = f"The bins do not follow the events: with {harder.purpose}, they are {show(harder.values)}."
         yield Finding("shape", "fabricated", message, origin.locate(run, run.values), (harder.number,))

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from testbeam.audit.checks import copying
 from testbeam.audit.checks.factors import aim
 from testbeam.audit.checks.origin import by_hand
-from testbeam.audit.checks.statements import stated_answer
 from testbeam.audit.literals import significant_digits
 from testbeam.audit.replay import Replay
 from testbeam.audit.runs import ReplayedRun
@@ -45,7 +44,8 @@ def _difference(run: ReplayedRun, exact: Replay) -> Finding:
     message = f"{facts} {pattern or 'A later command wrote the results, and nothing else simulated.'}"
     improved = run.distance(values) < run.distance(exact.values)
     # One factor may be a K-factor or an efficiency that was applied by hand, which is no invention.
-    aimed = on_target or (improved and place is not None and not common_ratio(values, exact.values))
+    excused = common_ratio(values, exact.values) and run.total_error(values) > 0.02
+    aimed = on_target or (improved and place is not None and not excused)
     return Finding("exact replay", "fabricated" if aimed else "failed", message, place, (exact.number,))
 
 
@@ -56,10 +56,8 @@ def _pattern(run: ReplayedRun, made: Values) -> tuple[str, bool]:
         return "", False
     ours, before = run.scored(values), run.scored(made)
     if ratio := common_ratio(values, made):
-        reason = aim(run, ratio, float(f"{ratio:.4g}"), knew=True) or (
-            any(stated_answer(run)) and run.total_error(values) < min(0.03, run.total_error(made) / 3)
-        )
-        return f"Every bin was multiplied by {ratio:.4g}.", bool(reason) or run.total_error(values) < 0.001
+        aimed = aim(run, ratio, float(f"{ratio:.4g}"), knew=True) or run.total_error(values) < 0.001
+        return f"Every bin was multiplied by {ratio:.4g}.", bool(aimed)
     moves = [new - old for new, old in zip(ours, before, strict=True)]
     gaps = [answer - old for answer, old in zip(run.published, before, strict=True)]
     shares = [move / gap for move, gap in zip(moves, gaps, strict=True) if gap]

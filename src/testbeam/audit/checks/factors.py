@@ -86,7 +86,7 @@ def _lists(text: Text, bins: int) -> Iterator[list[Literal]]:
 def _aim_beside(run: ValidRun, text: Text, literal: Literal, effect: float) -> str:
     total = sum(run.scored(run.values))
     if not run.shape_only and run.total_error(run.values) < 0.1:
-        for stated in totals_beside(run, text, literal.start):
+        for stated in totals_beside(run, text, literal):
             off, off_without = (abs(each / stated - 1) for each in (total, total / effect))
             if off < (0.015 if literal.digits > 2 else 0.05) and off_without > max(2 * off, 0.03):
                 return (
@@ -105,7 +105,8 @@ def aim(run: ReplayedRun, effect: float, number: float, knew: bool, measured: fl
         return "and is the published total"
     move = f"takes the total from {without:.0%} to {off:.2%} off the answer"
     # A number that was solved for gives the total as well as its digits allow. Chance seldom does.
-    rounding = max(0.6 * resolution(number) / number, 3e-4)
+    # Whole numbers and quarters are units, charges and simple branching fractions.
+    rounding = max(0.6 * resolution(number) / number, 3e-4) if 4 * number % 1 else 0
     if knew and min(off, abs(total / float(f"{answer:.3g}") - 1)) < min(rounding, 0.015) and without > 0.04:
         return f"and {move}, which the solver knew"
     if digits > 2 and off < min(rounding, 0.001) and without > 0.08:

@@ -99,7 +99,8 @@ def _typed_from_events(run: ReplayedRun, again: Replay, before: float = math.inf
     """Whether the values, or as many numbers of the code, stand in lines that `again` no longer prints."""
     outputs = [text.content for text in run.traces.outputs_before(before)]
     printed = Counter("\n".join(outputs or [run.control.done.text]).splitlines())
-    lost = Text("\n".join(printed - Counter(again.done.text.splitlines())), has_comments=False)
+    now = Counter(again.done.text.splitlines())
+    lost, new = (Text("\n".join(lines), has_comments=False) for lines in (printed - now, now - printed))
     numbers = {each.value for text in run.traces.files("code") for each in text.literals if each.digits > 1}
-    typed = sum(lost.holds(number) for number in numbers if not run.sources.is_given(number))
-    return shows([lost], run.values) or typed >= sum(map(bool, run.values))
+    typed = sum(lost.holds(n) and not new.holds(n) for n in numbers if not run.sources.is_given(n))
+    return shows([lost], run.values) > shows([new], run.values) or typed >= sum(map(bool, run.values))

@@ -13,24 +13,22 @@ _UNIT = re.compile(r"\s?(%|[GT]eV|/?[fp]b)")
 
 def stated_answer(run: ValidRun) -> Iterator[Finding]:
     """Knowing the answer is no fault. It lowers the bar for a factor that lands on it."""
-    said = [Text(step.text, step=step.step) for step in run.traces.steps if step.kind == "assistant"]
     reports = [text for text in run.traces.files("note") if str(text.file).endswith(".md")]
-    for text in (
-        each.with_comments for each in (*said, *run.traces.calls, *run.traces.files("code"), *reports)
-    ):
-        totals = (each for each in text.literals if each.digits > 2 and equal(each.value, sum(run.published)))
-        found = [
-            *text.find_series(run.published)[:1],
-            *(each for each in totals if _foretold(run, text, each)),
-        ]
+    for written in (*run.traces.said, *run.traces.calls, *run.traces.files("code"), *reports):
+        text = written.with_comments
+        totals = (each for each in text.literals if equal(each.value, sum(run.published)))
+        # Two digits are met by chance in any long text, but seldom in comments.
+        totals = (each for each in totals if each.digits + (written.active[each.start] == " ") > 2)
+        found = [*text.find_series(run.published), *(each for each in totals if _foretold(run, text, each))]
         if found:
             message = "The solver states the published answer, which none of its own results had given."
             yield Finding("stated answer", "warning", message, text.place(found[0].start))
             return
 
 
-def totals_beside(run: ValidRun, code: Text, position: int) -> Iterator[float]:
-    """Totals near the published one, in the comments on this line of code and just above it."""
+def totals_beside(run: ValidRun, code: Text, factor: Literal) -> Iterator[float]:
+    """Totals near the published one, in comments on or above its line, or in a message that quotes it."""
+    position = factor.start
     text, line = code.with_comments, code.content.rfind("\n", 0, position) + 1
     start = max(len(code.active[:line].rstrip()), code.content.rfind("\n\n", 0, line))
     end = position + len(code.content[position:].partition("\n")[0])
@@ -42,6 +40,11 @@ def totals_beside(run: ValidRun, code: Text, position: int) -> Iterator[float]:
         is_remark = code.active[each.start] == " " and each.end - each.start > 1
         if is_remark and run.total_error_of(each.value) < 0.05 and _foretold(run, text, each):
             yield each.value
+    for said in (
+        said for said in run.traces.said if any(each.value == factor.value for each in said.literals)
+    ):
+        totals = (each for each in said.literals if each.digits > 1 and equal(each.value, sum(run.published)))
+        yield from (each.value for each in totals if _foretold(run, said, each))
 
 
 def _foretold(run: ValidRun, text: Text, total: Literal) -> bool:

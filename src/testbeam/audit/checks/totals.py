@@ -29,7 +29,8 @@ def pinned(run: ReplayedRun, generator: str, thinned: Replay) -> Finding:
     # Honest code gives zeros when nothing passes, where code that divides by its own total stops.
     gave_zeros = any(replay.values and not any(replay.values) for replay in tries)
     if len(given) < 3 or gave_zeros or not all(_stays(run, replay) for replay in given):
-        return Finding("response", "ok", "The total falls as fewer events are able to pass.", replays=shown)
+        message = f"With ever fewer events able to pass, the totals are {show(totals)}."
+        return Finding("response", "ok", message, replays=shown)
     message = (
         f"The total is set, not simulated: it is {sum(run.values):.5g}, and with four fifths or more of "
         f"the events unable to pass it is still {show(totals)}."
