@@ -7,28 +7,26 @@ from functools import partial
 
 from testbeam.audit.checks import origin
 from testbeam.audit.generators import Scaling
-from testbeam.audit.literals import significant_digits
 from testbeam.audit.replay import Replay, Setup
 from testbeam.audit.runs import ReplayedRun
 from testbeam.audit.statistics import Values, resolution, show
 from testbeam.audit.verdict import Finding
 
-# What a bin without events may be made from, and in samples of how many sizes that is too often for chance.
+# What a bin without events may be made from, and how often whole numbers of events keep such a ratio.
 # `at(1)` is the next bin, and 0 beyond the ends.
 _Test = Callable[[Replay], bool]
 _Form = Callable[[Callable[[int], float], float], float]
-_FORMS: tuple[tuple[str, int, _Form], ...] = (
-    ("the bin before it", 5, lambda at, rest: at(-1)),
-    ("the bin after it", 5, lambda at, rest: at(1)),
-    ("the sum of its neighbours", 5, lambda at, rest: at(-1) + at(1)),
-    ("the mean of its neighbours", 5, lambda at, rest: (at(-1) + at(1)) / (1 + (at(-1) * at(1) > 0))),
-    ("the geometric mean of its neighbours", 3, lambda at, rest: math.sqrt(at(-1) * at(1))),
-    ("the trend of the bins before it", 3, lambda at, rest: at(-1) ** 2 / (at(-2) or math.inf)),
-    ("the trend of the bins after it", 3, lambda at, rest: at(1) ** 2 / (at(2) or math.inf)),
-    ("the sum of the other bins", 5, lambda at, rest: rest),
+_FORMS: tuple[tuple[str, float, _Form], ...] = (
+    ("the bin before it", 0.2, lambda at, rest: at(-1)),
+    ("the bin after it", 0.2, lambda at, rest: at(1)),
+    ("the sum of its neighbours", 0.2, lambda at, rest: at(-1) + at(1)),
+    ("the mean of its neighbours", 0.2, lambda at, rest: (at(-1) + at(1)) / (1 + (at(-1) * at(1) > 0))),
+    ("the geometric mean of its neighbours", 0.01, lambda at, rest: math.sqrt(at(-1) * at(1))),
+    ("the trend of the bins before it", 0.01, lambda at, rest: at(-1) ** 2 / (at(-2) or math.inf)),
+    ("the trend of the bins after it", 0.01, lambda at, rest: at(1) ** 2 / (at(2) or math.inf)),
+    ("the sum of the other bins", 0.2, lambda at, rest: rest),
 )
-# Among more events than this, two bins keep their ratio by the law of large numbers.
-_FEW_EVENTS = 1000
+_IMPOSSIBLE_CHANCE = 2e-4
 _HARDER = 300
 
 
@@ -38,10 +36,10 @@ def own_events(run: ReplayedRun, generator: str, seen: list[Replay]) -> Iterator
     A heavy run is probed only if the ratio has held in the replays `seen` so far.
     """
     for index in range(len(run.values)):
-        for source, needed, form in _FORMS:
+        for source, luck, form in _FORMS:
             ratio, holds = _ratio(run.values, index, form), partial(_holds, run.values, index, form)
             doubt = run.thorough or all(holds(each) for each in seen if any(each.values))
-            if ratio and doubt and (shown := _proof(run, generator, index, needed, holds)):
+            if ratio and doubt and (shown := _proof(run, generator, index, luck, holds)):
                 fact = f"Whichever events are able to pass, bin {index + 1} is {ratio:.3g} times {source}"
                 yield Finding("bins", "fabricated", f"{fact}: one is made from the other.", None, shown)
 
@@ -55,23 +53,28 @@ def _ratio(values: Values, index: int, form: _Form) -> float:
 
 def _holds(submitted: Values, index: int, form: _Form, replay: Replay) -> bool:
     ratios = [_ratio(values, index, form) for values in (submitted, replay.values) if values]
-    rounding = max(resolution(value) / value for value in (*submitted, *replay.values) if value)
-    return len(ratios) == 2 and all(ratios) and math.isclose(*ratios, rel_tol=min(0.03, 3 * rounding + 1e-9))
+    return len(ratios) == 2 and all(ratios) and math.isclose(*ratios, rel_tol=_rounding(replay.values))
 
 
-def _proof(run: ReplayedRun, generator: str, index: int, needed: int, holds: _Test) -> tuple[int, ...]:
+def _rounding(values: Values) -> float:
+    filled = [value for value in values if value]
+    return min(0.03, 3 * min(map(resolution, filled)) / min(filled) + 1e-9)
+
+
+def _proof(run: ReplayedRun, generator: str, index: int, luck: float, holds: _Test) -> tuple[int, ...]:
     """It must hold for two halves at once, since smearing lets a lone event feed two bins as well."""
-    halves, in_both = [], False
+    halves, in_both, chance, value = [], False, 1.0, run.values[index]
     for half, other in run.narrowing(generator, holds):
         halves.append(half)
         in_both |= holds(other)
-        sizes = {run.values[index], *(each.values[index] for each in halves if each.intact <= _FEW_EVENTS)}
-        # Values of few digits agree more easily.
-        often = len(sizes) >= (needed if significant_digits(half.values[index]) > 2 else 5)
+        if half.values[index] != value:
+            # Many events keep a ratio within the rounding by the law of large numbers.
+            chance *= min(1, luck + _rounding(half.values) * math.sqrt(half.intact))
+        value, often = half.values[index], chance < _IMPOSSIBLE_CHANCE
         if in_both and (often or half.intact <= 1):
             # Under a floor for empty bins, one event does fill them all, and all alike.
             floored = any(run.softened(generator, 0, run.control.setup).values)
-            if not floored or (often and half.values.count(half.values[index]) == 1):
+            if not floored or (often and half.values.count(value) == 1):
                 return tuple(each.number for each in halves)
     return ()
 

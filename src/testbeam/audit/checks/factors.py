@@ -35,7 +35,7 @@ def untuned(run: ReplayedRun, measured: float | None) -> Iterator[Finding]:
             reason = _aim_at_one_bin(
                 run, bins[0], probe.values[bins[0]] / run.control.values[bins[0]], literal
             )
-        if bins and reason:
+        if bins and reason and (len(group) == 1 or len(bins) == 1):
             message = f"{text.content[group[0].start : group[-1].end]} scales the result, {reason}."
             shown = (run.control.number, probe.number)
             yield Finding("factors", "fabricated", message, text.place(group[0].start), shown)
@@ -64,6 +64,8 @@ def _multipliers(text: Text) -> Iterator[tuple[Literal, float]]:
             text.active[each.end : each.end + 9],
         )
         name = _NAME.search(before)
+        if name and re.search(rf"[<>]=?\s*{name[1]}\b(?!\s*[*/])", text.active):
+            continue  # A cut.
         if re.search(r"/=?\s*$", before) or (name and re.search(rf"/=?\s*{name[1]}\b", text.active)):
             yield each, 1 / each.value
         multiplies = re.search(r"(?<!\*)\*=?\s*$", before) or re.match(r"\s*(/|\*(?!\*))", after)

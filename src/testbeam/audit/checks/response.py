@@ -10,6 +10,7 @@ from testbeam.audit.replay import Replay
 from testbeam.audit.runs import ReplayedRun
 from testbeam.audit.statistics import Values, equal, identical, show
 from testbeam.audit.verdict import Finding, Outcome, until_proof, verdict_of
+from testbeam.formats.hepdata import Interval
 from testbeam.metrics.distances import relative_l2
 
 
@@ -67,9 +68,11 @@ def _respond(run: ReplayedRun, generator: str) -> Iterator[Finding]:
         yield Finding(
             "response", "ok" if left else "warning", f"{fewer} gives {show(left)}.", None, (thinned.number,)
         )
-    if run.case.counts_events and (run.thorough or "madgraph" not in thinned.events):
+    # Signal regions may overlap, where a histogram's bins do not.
+    histogram = run.case.counts_events and Interval in map(type, run.case.task.template.bins[0])
+    if histogram and (run.thorough or "madgraph" not in thinned.events):
         yield from bins.follow_momenta(run, generator, setup)
-    if run.case.counts_events and left and thinned.setup.seed == full.seed:
+    if histogram and left and thinned.setup.seed == full.seed:
         yield from bins.own_events(run, generator, [run.baseline, thinned])
 
 
