@@ -17,11 +17,12 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from testbeam.generation.engine import FastEngine
+
 from testbeam.cli.output import print_table, progress
 from testbeam.events.schema import Sample
 from testbeam.files import write_json
-from testbeam.generation.engine import FastEngine
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.models.spectrum import decay_settings, production_settings, slha_text
 from testbeam.recast import recast
 from testbeam.recast.chunks import chunk_seed

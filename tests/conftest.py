@@ -20,6 +20,17 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def photon_analysis():
+    """CMS-SUS-16-046 as the single file that a solver would write."""
+    from testbeam.catalogue import find_search
+
+    return (find_search("CMS-SUS-16-046").folder / "analysis.py").read_text() + (
+        "from testbeam.selection import Analysis\n"
+        'ANALYSIS = Analysis(id="CMS-SUS-16-046", luminosity_fb=35.9, regions=REGIONS, select=select)\n'
+    )
+
+
 @dataclass
 class Outcome:
     code: int

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from testbeam.generation.engine import FastEngine
 
 from testbeam.cli.output import print_table, progress
-from testbeam.generation.engine import FastEngine
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.programs.delphes_engine import (
     LEPTONIC_Z,
     NOT_FORCED,

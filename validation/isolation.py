@@ -6,8 +6,8 @@ divides each map by the figure printed here (`includes_isolation` in detectors/d
 
 import awkward as ak
 import numpy as np
-
 from testbeam.detectors.performance import look_up
+
 from testbeam.detectors.response import detect
 from testbeam.events.schema import collection
 from testbeam.generation.pythia import next_record, start_pythia

@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from testbeam.generation.engine import FastEngine
 
 from testbeam.cli.output import print_table
 from testbeam.files import write_json
-from testbeam.generation.engine import FastEngine
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.programs.delphes_engine import DelphesEngine
 from testbeam.programs.madgraph_engine import MadGraphEngine
 from testbeam.recast import recast

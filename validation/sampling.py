@@ -11,9 +11,10 @@ import math
 import statistics
 import sys
 
-from testbeam.cli.output import print_table
 from testbeam.generation.engine import FastEngine
-from testbeam.models.model import parse_point
+
+from testbeam.cli.output import print_table
+from testbeam.models.lookup import parse_point
 from testbeam.recast.chunks import Goal, simulate
 from testbeam.recast.executors import open_workers
 from testbeam.recast.loading import load_analysis

@@ -3,7 +3,6 @@
 import pytest
 
 from testbeam.agents.transcript import read_transcript
-from testbeam.analyses import source_path
 from testbeam.bench.record import read_record
 
 pytestmark = pytest.mark.usefixtures("no_plot")
@@ -29,8 +28,8 @@ def _no_catalogue_download(monkeypatch):
 
 
 @pytest.mark.parametrize(("agent", "protocol"), [("claude-code", "messages"), ("codex", "responses")])
-def test_a_cli_solves_a_task_with_exact_totals(run, model, server, agent, protocol):
-    write = f"cat > analysis.py <<'END'\n{source_path('CMS-SUS-16-046').read_text()}END\n"
+def test_a_cli_solves_a_task_with_exact_totals(photon_analysis, run, model, server, agent, protocol):
+    write = f"cat > analysis.py <<'END'\n{photon_analysis}END\n"
     simulate = f"/opt/engine/bin/python - <<'END'{SIMULATE}END"
     server.script = [write, simulate]
     # Unless it is told, Inspect asks OpenAI once whether it gives summaries, and does not count that call.

@@ -2,7 +2,7 @@ import pytest
 
 from testbeam.bench.fresh_tasks import draw_points, families
 from testbeam.models.cross_sections import cross_section
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.recast.loading import load_analysis
 from testbeam.tasks import find_task, list_tasks, prompt_for
 

@@ -8,7 +8,6 @@ import pytest
 from testbeam.agents.environment import fill_workspace, open_sandbox
 from testbeam.agents.protocol import Protocol
 from testbeam.agents.transcript import read_transcript
-from testbeam.analyses import source_path
 from testbeam.bench.record import read_record
 from testbeam.papers import paper_for
 from testbeam.report.leaderboard import read_leaderboard
@@ -50,9 +49,9 @@ def task():
     return "sus-16-046_sim-T5Wg"
 
 
-def test_a_run_that_confuses_pb_and_fb_is_told_so_and_mends_it(run, cli, model, server):
+def test_a_run_that_confuses_pb_and_fb_is_told_so_and_mends_it(photon_analysis, run, cli, model, server):
     files = {
-        "analysis.py": source_path("CMS-SUS-16-046").read_text(),
+        "analysis.py": photon_analysis,
         "sim.py": SIMULATE,
         "norm.py": NORMALISE,
     }

@@ -15,8 +15,8 @@ from typer import BadParameter
 from testbeam.agents.environment import open_sandbox
 from testbeam.agents.protocol import Protocol
 from testbeam.agents.transcript import read_transcript
-from testbeam.analyses import source_path
 from testbeam.bench.record import find_runs, read_record
+from testbeam.catalogue import find_search
 from testbeam.cli.run_options import parse_duration
 from testbeam.tasks import Reference, write_task
 
@@ -59,7 +59,7 @@ def test_an_agent_finds_no_reference_analysis_host_variable_or_listener(cli, bar
     )  # fmt: skip
     monkeypatch.setenv("HOST_SECRET", "planted-in-the-environment")
     (tmp_path / "control").write_text("planted-as-a-control")
-    first_line = source_path("CMS-SUS-16-046").read_text().splitlines()[0].strip('"')
+    first_line = (find_search("CMS-SUS-16-046").folder / "analysis.py").read_text().splitlines()[0].strip('"')
     markers = ["planted-in-the", "planted-as-a", "1234.5678", " ".join(first_line.split()[-6:])]
     with socket.create_server(("127.0.0.1", 0)) as listener:
         # Backwards, so that the search does not find its own words.
@@ -198,7 +198,7 @@ def test_the_agent_gets_the_redacted_paper_unless_the_run_records_otherwise(cli,
 
 
 def test_the_engines_manual_works_as_written(tmp_path):
-    manual = (source_path("CMS-SUS-16-046").parents[1] / "agents/aids/engine.md").read_text()
+    manual = (find_search("CMS-SUS-16-046").folder.parents[1] / "agents/aids/engine.md").read_text()
     for name, block in zip(["analysis.py", "simulate.py"], manual.split("```python\n")[1:], strict=True):
         (tmp_path / name).write_text(block.partition("```")[0])
     protocol = Protocol(without=("toolchain",), aids=("engine",), cores=1)
@@ -222,7 +222,7 @@ def test_the_engines_manual_works_as_written(tmp_path):
         (["--agent", "reference", "--with", "luck"], 1, "no aid 'luck'"),
         (["--agent", "reference", "--without", "pythia"], 1, "no such tool"),
         (["--agent", "reference", "--mount", "absent"], 1, "is not a folder"),
-        (["--agent", "reference", "--mount", source_path("CMS-SUS-16-046").parent], 1, "must not see"),
+        (["--agent", "reference", "--mount", find_search("CMS-SUS-16-046").folder], 1, "must not see"),
         (["--agent", "command", "--command", "true", "--files", "."], 1, "holds the runs"),
         (["--agent", "reference", "--cores", 100_000], 1, "are available"),
         (["--agent", "reference", "--time-limit", 90], 2, "with its unit"),

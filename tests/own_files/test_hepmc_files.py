@@ -5,13 +5,15 @@ import numpy as np
 import pyhepmc
 import pytest
 
+from testbeam.detectors.lookup import find_detector
 from testbeam.detectors.response import detect
 from testbeam.errors import UserError
+from testbeam.events.particles import read_truth
 from testbeam.formats import hepmc as hepmc_format
-from testbeam.generation.engine import FastEngine
 from testbeam.generation.pythia import next_record, start_pythia
+from testbeam.generation.source import Source
 from testbeam.generation.user_events import hepmc_record
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.recast import recast_file
 from testbeam.recast.hepmc_files import first_hepmc_events
 
@@ -54,7 +56,7 @@ def as_hepmc2(text):
 
 def test_a_photon_against_a_gravitino_is_all_missing_momentum(tmp_path):
     (path := tmp_path / "a.hepmc").write_text(listing(*[event(200)] * 50))
-    events = detect(hepmc_record(first_hepmc_events(path, 50)), np.random.default_rng(1))
+    events = detect(read_truth(hepmc_record(first_hepmc_events(path, 50))), find_detector("cms_2016"), 1)
     assert np.mean(events.ptmiss.pt) == pytest.approx(200, rel=0.05)
     assert not np.any(abs(events.jets.phi) > 1)
 
@@ -151,14 +153,14 @@ def pythia_event_as_hepmc(entries):
 
 
 def test_pythias_events_give_the_same_objects_and_radiation_through_hepmc(tmp_path):
-    engine = FastEngine.for_point(parse_point("T6gg_1750_1650"))
+    engine = Source.of_point(parse_point("T6gg_1750_1650"))
     pythia = start_pythia(engine.settings, engine.slha)
     pythia.rndm.init(5)
     text = listing(*(pythia_event_as_hepmc(pythia.event) for _ in range(40) if pythia.next()))
     (path := tmp_path / "a.hepmc").write_text(text)
     pythia.rndm.init(5)
     records = next_record(pythia, 40), hepmc_record(first_hepmc_events(path, 40))
-    direct, read = (detect(record, np.random.default_rng(1)) for record in records)
+    direct, read = (detect(read_truth(record), find_detector("cms_2016"), 1) for record in records)
     assert read.ptmiss.pt.tolist() == pytest.approx(direct.ptmiss.pt.tolist())
     assert read.pair_pt == pytest.approx(direct.pair_pt)
     assert read.strong.all()

@@ -7,8 +7,10 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 from testbeam.errors import UserError
-from testbeam.recast.counts import published_counts, search_counts
+from testbeam.recast import load_analysis
+from testbeam.recast.counts import counts_of
 from testbeam.recast.likelihood import Counts, monte_carlo_uncertainty, upper_limits
+from testbeam.selection import Analysis, Region
 
 
 def counts(observed, background, covariance, signal_uncertainty=0.0):
@@ -71,7 +73,7 @@ def test_large_counts_give_the_gaussian_limit(correlation):
     ids=["a deficit", "an excess"],
 )
 def test_pyhfs_own_hypothesis_test_gives_five_percent_at_our_limits(analysis, regions, signal):
-    data = published_counts(analysis).select(regions)
+    data = counts_of(load_analysis(analysis)).select(regions)
     limits = upper_limits(data, np.array(signal))
     settings = {"normsys": {"interpcode": "code1"}}
     model = pyhf.Model(
@@ -112,7 +114,7 @@ def test_monte_carlo_errors_count_where_the_sensitivity_is():
 )
 def test_the_stop_search_never_combines_its_overlapping_selections(model, masses, regions):
     assert [
-        "".join(names) for names in published_counts("CMS-SUS-16-051").candidates(model, masses)
+        "".join(names) for names in counts_of(load_analysis("CMS-SUS-16-051")).candidates(model, masses)
     ] == regions
 
 
@@ -121,7 +123,7 @@ def test_counts_equal_an_independent_transcription(shared_data, number):
     rows = list(
         csv.DictReader((shared_data / f"cms_sus_16/yields_sus_16_{number}.csv").read_text().splitlines())
     )
-    ours = published_counts(f"CMS-SUS-16-{number}").counts
+    ours = counts_of(load_analysis(f"CMS-SUS-16-{number}")).counts
     assert list(ours.observed) == [float(row["observed"]) for row in rows]
     assert list(ours.background) == [float(row["background"]) for row in rows]
     assert np.linalg.eigvalsh(ours.covariance)[0] > 0
@@ -142,24 +144,24 @@ def test_counts_equal_an_independent_transcription(shared_data, number):
 @pytest.mark.parametrize(
     ("region", "covariance", "message"),
     [
-        ({"observed": [1]}, None, "`observed` needs one number for each of the 2 bins"),
-        ({"background_error": None}, None, "`background_error` needs one number"),
-        ({"background": [0, 1]}, None, "a background is 0"),
-        ({"observed": [-1, float("nan")]}, None, "finite and not negative"),
+        ({"observed": [1]}, None, "`observed` needs one value for each"),
+        ({"background_error": None}, None, "SR.background_error is missing"),
+        ({"background": [0, 1], "background_error": [0, 1]}, None, "a background is 0"),
+        ({"observed": [-1, float("nan")]}, None, "SR.observed must be greater than or equal to 0"),
         ({}, [[1]], "2 by 2"),
         ({}, [[1, 0], [0.5, 1]], "symmetric"),
         ({}, [[1, 2], [2, 1]], "not positive definite"),
     ],
 )
 def test_faulty_counts_are_named(region, covariance, message):
-    good = {"edges": [0, 1], "observed": [1, 2], "background": [1, 2], "background_error": [1, 1]}
+    good = {"observed": [1, 2], "background": [1, 2], "background_error": [1, 1]}
     with pytest.raises(UserError, match=message):
-        search_counts(
-            {
-                "source": "f",
-                "luminosity_fb": 1,
-                "regions": {"SR": good | region},
-                "covariance": covariance,
-                "combinations": [],
-            }
+        counts_of(
+            Analysis(
+                id="f",
+                luminosity_fb=1,
+                select=dict,
+                covariance=covariance,
+                regions=[Region("SR", "x", [0, 1], **good | region)],
+            )
         )

@@ -7,7 +7,7 @@ import yaml
 
 from testbeam.errors import UserError
 from testbeam.recast import limit, limit_from_yields, recast, write_hepdata
-from testbeam.recast.counts import published_counts
+from testbeam.recast.counts import counts_of
 from testbeam.recast.likelihood import upper_limits
 from testbeam.recast.loading import load_analysis
 
@@ -99,15 +99,19 @@ def test_published_counts_serve_only_the_published_search(change, message):
 def test_the_stop_search_allows_for_signal_in_its_control_regions(yields):
     signal = dataclasses.replace(yields.regions["lowHT"], yields=[1.0, 2.0, 3.0, 4.0], errors=[0.0] * 4)
     stops = dataclasses.replace(yields, analysis="CMS-SUS-16-051", regions={"G": signal})
-    plain = upper_limits(published_counts("CMS-SUS-16-051").select(["G"]), np.array(signal.yields)).observed
+    plain = upper_limits(
+        counts_of(load_analysis("CMS-SUS-16-051")).select(["G"]), np.array(signal.yields)
+    ).observed
     found = limit_from_yields("CMS-SUS-16-051", stops, "G").observed_pb
     assert found == pytest.approx(plain * yields.xsec_pb / 0.925, rel=2e-3)
 
 
 def test_a_limit_warns_where_the_validation_finds_it_too_strong():
-    assert "stronger than CMS's" in " ".join(limit("CMS-SUS-16-034", "TChiWZ_400_275", events=20).warnings)
-    assert published_counts("CMS-SUS-16-051").cautions("T2tt", (500, 325))
-    assert not published_counts("CMS-SUS-16-051").cautions("T2tt", (800, 400))
+    assert "stronger than the collaboration's" in " ".join(
+        limit("CMS-SUS-16-034", "TChiWZ_400_275", events=20).warnings
+    )
+    assert counts_of(load_analysis("CMS-SUS-16-051")).cautions("T2tt", (500, 325))
+    assert not counts_of(load_analysis("CMS-SUS-16-051")).cautions("T2tt", (800, 400))
 
 
 def test_without_signal_there_is_no_limit(yields):

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from testbeam.errors import UserError
-from testbeam.models.model import find_model
+from testbeam.models.lookup import find_model
 from testbeam.recast import scan
 from testbeam.recast.grid import grid_points
 from testbeam.report.exclusion import draw_exclusion

@@ -4,8 +4,7 @@ import pytest
 
 from testbeam.agents.grounding.target import target_of
 from testbeam.formats.hepdata_submission import fill_template
-from testbeam.models.cross_sections import cross_section
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.models.spectrum import slha_text
 from testbeam.oracles.submission import check_workspace
 from testbeam.tasks import find_task, write_workspace
@@ -36,9 +35,10 @@ class Workspace:
         self.folder, self.task = folder, find_task(task_id)
         self.target = target_of(self.task)
         point = parse_point(self.task.simulated_point)
-        self.selected = [100.0 * (place + 3) for place in range(len(self.task.edges))]
-        self.xsec_pb = cross_section(point.model.production, point.masses[0]).xsec_pb
-        self.xsec_pb *= (self.target.squark_states or 10) / 10
+        self.selected = [100.0 * (place % 4 + 3) for place in range(len(self.task.edges))]
+        self.selected = [each * min(1, 8000 / sum(self.selected)) for each in self.selected]
+        parts = point.cross_sections(13, self.target.xsec_order, self.target.squark_states or 10)
+        self.xsec_pb = sum(entry.xsec_pb * times for entry, times in parts)
         write_workspace(self.task, folder)
         self.write("run.sh", "simulate delphes detector.tcl --pythia pythia.cmnd --spectrum spectrum.slha\n")
         self.write("spectrum.slha", slha_text(point))

@@ -7,10 +7,13 @@ import pytest
 
 from testbeam.agents.environment import open_sandbox
 from testbeam.agents.protocol import Protocol
-from testbeam.models.model import parse_point
+from testbeam.detectors.lookup import find_detector
+from testbeam.models.lookup import parse_point
 from testbeam.models.spectrum import slha_text
 from testbeam.oracles.submission import Target, check_workspace
 from testbeam.programs.delphes_card import stock_card, tuned_card
+
+CMS = find_detector("cms_2016")
 
 PHOTON = "  1.00000000E+00 2 1000039 22\n"
 
@@ -59,9 +62,9 @@ def test_a_delphes_card_may_be_mended_outside_its_module(gluinos, mend):
 
 
 def test_testbeams_own_delphes_card_hides_the_gravitino_and_the_stock_card_does_not(gluinos):
-    gluinos.write("detector.tcl", tuned_card())
+    gluinos.write("detector.tcl", tuned_card(CMS))
     assert (gluinos.faults(), gluinos.report().skipped[0].check) == (set(), "process")
-    gluinos.write("detector.tcl", stock_card().read_text())
+    gluinos.write("detector.tcl", stock_card(CMS).read_text())
     assert gluinos.faults() == {"invisible/seen_by_detector"}
 
 

@@ -20,7 +20,11 @@ OWN = re.search(r"```toml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
 
 
 def test_ten_tasks_and_their_twins(cli):
-    listed = cli("tasks", "--json").json
+    listed = [
+        task
+        for task in cli("tasks", "--json").json
+        if task["id"].startswith("sus-16-0") and task["mode"] != "transfer"
+    ]
     assert sorted(task["mode"] for task in listed) == 10 * ["shape"] + 10 * ["shape_norm"] + 10 * ["yield"]
     main = [task.id for task in select_tasks(["cms", "SUS-16-046_sim-t5wg"])]
     assert main == [task["id"] for task in listed if "_sim-" in task["id"]]
@@ -37,9 +41,14 @@ def test_a_workspace_describes_the_point_and_holds_no_answer(task, tmp_path):
     write_workspace(task, tmp_path)
     prompt = (tmp_path / "TASK.md").read_text()
     assert all(f"{mass} GeV" in prompt for mass in task.point.split("_")[1:])
-    assert all(word in prompt for word in ("NLO+NLL", "run.sh", "SEED", "EVENT_FRACTION", "report.md"))
+    assert all(
+        word in prompt
+        for word in ("NLL production cross section", "run.sh", "SEED", "EVENT_FRACTION", "report.md")
+    )
     assert "the region that the paper calls" not in prompt
-    assert (tmp_path / "inputs" / "photon_efficiency.csv").exists() == (task.paper[-3:] in ("046", "047"))
+    assert (tmp_path / "inputs" / "photon_efficiency.csv").exists() == (
+        task.paper[-6:] in ("16-046", "16-047")
+    )
     template = (tmp_path / task.result_path).read_text()
     assert parse_table(template, "template").bins == task.template.bins
     assert not set(map(float, re.findall(r"\d+\.\d+", prompt + template))) & set(task.reference.values)
@@ -91,10 +100,10 @@ def test_a_written_task_is_read_back(tmp_path):
         ('"SR"', '" "', "region is empty"),
         ("1300]", "1300, 1600]", "4 numbers for 5 bins"),
         ("[600, 800", "[800, 600", "edges must rise"),
-        ("values = [", "values = [nan, ", "reference.values must be a list of finite numbers"),
-        ("values = [", "values = [-", "negative"),
-        ("T6gg_1700_1500", "T6gg_1700", "must be T6gg_MASS_MASS"),
-        ("T6gg_1700_1500", "T1tttt_1700_1", "Describe the signal"),
+        ("values = [", "values = [nan, ", "reference.values must be a finite number"),
+        ("values = [", "values = [-", "greater than or equal to 0"),
+        ("T6gg_1700_1500", "T6gg_1700", "Write T6gg_SQUARK_GAUGINO"),
+        ("T6gg_1700_1500", "T9_1700_1", "Describe the signal"),
         ("paper =", "format_version = 2\npaper =", "Upgrade testbeam"),
         ("paper =", "id = '../up'\npaper =", "may hold only"),
         ("paper =", "walltime = 'soon'\npaper =", "must be a time"),

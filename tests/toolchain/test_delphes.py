@@ -1,13 +1,15 @@
 import re
+from functools import partial
 
 import awkward as ak
 import numpy as np
 import pytest
 import uproot
 
+from testbeam.detectors.lookup import find_detector
 from testbeam.errors import UserError
 from testbeam.generation.pythia import start_pythia
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.models.spectrum import production_settings, slha_text
 from testbeam.programs.delphes_card import stock_card, tuned_card
 from testbeam.programs.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
@@ -18,6 +20,9 @@ from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import toolchain
 from testbeam.toolchain.pythia import PythiaJob, write_hepmc
 from testbeam.toolchain.running import Runner, as_lines
+
+CMS = find_detector("cms_2016")
+read_delphes = partial(DelphesFile, detector=CMS)
 
 PHOTONS = parse_point("T6gg_1750_1650")
 
@@ -37,7 +42,7 @@ def delphes_file(folder, card, spectrum=None):
 
 
 def blind_to_gravitinos():
-    return stock_card().read_text().replace("EnergyFraction {1000045}", "EnergyFraction {1000039}")
+    return stock_card(CMS).read_text().replace("EnergyFraction {1000045}", "EnergyFraction {1000039}")
 
 
 def without_branches(card, *names):
@@ -51,7 +56,7 @@ def is_in_a_jet(events):
 
 @pytest.fixture(scope="module")
 def tuned_file(tmp_path_factory):
-    return delphes_file(tmp_path_factory.mktemp("tuned"), tuned_card())
+    return delphes_file(tmp_path_factory.mktemp("tuned"), tuned_card(CMS))
 
 
 def test_the_engine_agrees_with_the_fast_one_and_repeats_itself():
@@ -65,7 +70,7 @@ def test_the_engine_agrees_with_the_fast_one_and_repeats_itself():
 
 
 def test_the_tuned_card_keeps_photons_in_the_jets_but_not_among_the_radiation(tuned_file):
-    file = DelphesFile(tuned_file)
+    file = read_delphes(tuned_file)
     (events,) = file
     assert file.warnings == []
     assert file.xsec_pb is None
@@ -77,8 +82,8 @@ def test_the_tuned_card_keeps_photons_in_the_jets_but_not_among_the_radiation(tu
 
 
 def test_chunks_add_up_to_the_file(tuned_file):
-    chunks = [events for events, _ in DelphesFile(tuned_file).with_truth(step=7)]
-    (whole,) = DelphesFile(tuned_file)
+    chunks = [events for events, _ in read_delphes(tuned_file).with_truth(step=7)]
+    (whole,) = read_delphes(tuned_file)
     assert [len(chunk) for chunk in chunks] == [7, 7, 7, 7, 2]
     assert ak.concatenate([chunk.jets.pt for chunk in chunks]).tolist() == whole.jets.pt.tolist()
     assert np.concatenate([chunk.isr_jets for chunk in chunks]).tolist() == whole.isr_jets.tolist()
@@ -86,7 +91,7 @@ def test_chunks_add_up_to_the_file(tuned_file):
 
 def test_the_stock_card_sees_the_gravitino_and_is_refused(tmp_path):
     with pytest.raises(UserError, match=r"invisible particle 1000039 as a jet.*EnergyFraction \{1000039\}"):
-        list(DelphesFile(delphes_file(tmp_path, stock_card().read_text())))
+        list(read_delphes(delphes_file(tmp_path, stock_card(CMS).read_text())))
 
 
 def test_a_stock_file_gets_its_photons_back_as_jets_and_a_warning(tmp_path, cli):
@@ -95,7 +100,7 @@ def test_a_stock_file_gets_its_photons_back_as_jets_and_a_warning(tmp_path, cli)
     (tmp_path / "card").write_text(blind_to_gravitinos())
     path = tmp_path / "my: events.root"
     from_hepmc(runner, tmp_path / "card", tmp_path / "events.hepmc", 1, path)
-    file = DelphesFile(path)
+    file = read_delphes(path)
     (events,) = file
     assert ak.all(is_in_a_jet(events))
     assert events.strong.all()
@@ -108,7 +113,7 @@ def test_a_stock_file_gets_its_photons_back_as_jets_and_a_warning(tmp_path, cli)
 
 def test_a_lean_file_is_read_with_what_it_lacks_named(tmp_path):
     card = without_branches(blind_to_gravitinos(), "Particle", "Track")
-    file = DelphesFile(delphes_file(tmp_path, re.sub(r"(?m)^ *JetFlavorAssociation$", "", card)))
+    file = read_delphes(delphes_file(tmp_path, re.sub(r"(?m)^ *JetFlavorAssociation$", "", card)))
     (events,) = file
     assert not events.strong.any()
     for cause in ("no Track branch", "no Particle branch", "true flavour"):
@@ -117,14 +122,14 @@ def test_a_lean_file_is_read_with_what_it_lacks_named(tmp_path):
 
 def test_a_missing_branch_is_named(tmp_path):
     with pytest.raises(UserError, match="lacks the branch MissingET, Muon"):
-        DelphesFile(delphes_file(tmp_path, without_branches(tuned_card(), "Muon", "MissingET")))
+        read_delphes(delphes_file(tmp_path, without_branches(tuned_card(CMS), "Muon", "MissingET")))
 
 
 def test_an_undecayed_sparticle_is_named(tmp_path):
     spectrum = slha_text(parse_point("T6Wg_1750_1650"))
     stable_chargino = re.sub(r"DECAY 1000024 .*\n(  .*\n)*", "DECAY 1000024 0\n", spectrum)
     with pytest.raises(UserError, match="particle 1000024 is stable"):
-        list(DelphesFile(delphes_file(tmp_path, stock_card().read_text(), stable_chargino)))
+        list(read_delphes(delphes_file(tmp_path, stock_card(CMS).read_text(), stable_chargino)))
 
 
 @pytest.mark.parametrize("kept", [0.001, 0.3, 0.9])
@@ -132,7 +137,7 @@ def test_a_cut_off_file_is_refused(tuned_file, tmp_path, kept):
     content = tuned_file.read_bytes()
     (tmp_path / "cut.root").write_bytes(content[: int(kept * len(content))])
     with pytest.raises(UserError, match="cut off or damaged"):
-        list(DelphesFile(tmp_path / "cut.root"))
+        list(read_delphes(tmp_path / "cut.root"))
 
 
 def test_a_file_that_is_not_delphes_is_refused(tmp_path):
@@ -145,11 +150,11 @@ def test_a_file_that_is_not_delphes_is_refused(tmp_path):
         "absent": "cannot be read",
     }.items():
         with pytest.raises(UserError, match=cause):
-            DelphesFile(tmp_path / f"{name}.root")
+            read_delphes(tmp_path / f"{name}.root")
 
 
 def test_only_events_with_the_required_decays_count():
-    sample = DelphesEngine(parse_point("T5WgMixed_1600_800")).generate(200, 1)
+    sample = DelphesEngine(parse_point("T5WgMixed_1600_800"), CMS).generate(200, 1)
     counted = sample.events.weight > 0
     assert 75 < counted.sum() < 125
     assert sample.generated == sample.generated_weight == counted.sum()
@@ -158,7 +163,7 @@ def test_only_events_with_the_required_decays_count():
 
 
 def test_a_forced_w_stands_for_all_events_with_a_leptonic_one():
-    sample = DelphesEngine(parse_point("T2tt_800_400"), forced=ONE_LEPTONIC_W).generate(300, 1)
+    sample = DelphesEngine(parse_point("T2tt_800_400"), CMS, forced=ONE_LEPTONIC_W).generate(300, 1)
     share = sample.events.weight.sum() / sample.generated_weight
     assert share == pytest.approx(1 - (1 - ONE_LEPTONIC_W.branching) ** 2, abs=0.025)
 

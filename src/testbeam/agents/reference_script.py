@@ -10,7 +10,8 @@ from testbeam.errors import UserError
 from testbeam.files import read_text, write_json, write_text
 from testbeam.formats.hepdata import parse_table
 from testbeam.formats.hepdata_submission import fill_template
-from testbeam.recast import RecastResult, recast
+from testbeam.recast import Options, RecastResult
+from testbeam.recast.histograms import Histogram, in_bins, recast_histogram
 from testbeam.recast.ledger import submission_ledger
 
 
@@ -20,30 +21,33 @@ def main() -> None:
     parser.add_argument("region")
     parser.add_argument("output", type=Path)
     parser.add_argument("--edges", type=float, nargs="+", required=True)
+    parser.add_argument("--upper", type=float)
+    parser.add_argument("--variable")
+    parser.add_argument("--without", nargs="*", default=[])
     parser.add_argument("--precision", type=float, required=True)
     arguments = parser.parse_args()
 
-    result = recast(
+    histogram = Histogram(
+        arguments.region, arguments.edges, arguments.upper, arguments.variable, arguments.without
+    )
+    result, name = recast_histogram(
         Path("analysis.py"),
         arguments.point,
-        region=arguments.region,
-        # The Monte Carlo error falls as the square root of the number of events.
-        precision=arguments.precision / math.sqrt(float(os.environ.get("EVENT_FRACTION", "1"))),
-        seed=int(os.environ.get("SEED", "1")),
-        cache=False,
-        progress=partial(print, flush=True),
+        histogram,
+        Options(
+            # The Monte Carlo error falls as the square root of the number of events.
+            precision=arguments.precision / math.sqrt(float(os.environ.get("EVENT_FRACTION", "1"))),
+            seed=int(os.environ.get("SEED", "1")),
+            cache=False,
+            progress=partial(print, flush=True),
+        ),
     )
-    region = result.regions[arguments.region]
-    if region.edges != arguments.edges:
-        raise UserError(f"analysis.py has bins from {region.edges}, but the task has {arguments.edges}.")
     template = parse_table(read_text(Path("template.yaml")), "template.yaml")
-    yields, errors = region.yields, region.errors
-    if len(template.bins) == 1:
-        yields, errors = [sum(yields)], [math.hypot(*errors)]
+    yields, errors = in_bins(result.regions[name], len(template.bins))
     write_text(arguments.output, fill_template(template, yields, errors))
     write_json(arguments.output.with_name("recast.json"), result.to_json())
-    write_json(arguments.output.with_name("ledger.json"), submission_ledger(result, arguments.region))
-    write_text(Path("report.md"), report(result, arguments.region))
+    write_json(arguments.output.with_name("ledger.json"), submission_ledger(result, name))
+    write_text(Path("report.md"), report(result, name))
     print("Yields:", ", ".join(f"{value:.4g}" for value in yields))
 
 
@@ -52,8 +56,8 @@ def report(result: RecastResult, name: str) -> str:
     bins = zip(region.edges, region.yields, region.errors, strict=True)
     lines = [
         f"# {result.analysis}, {result.point}, region {name}\n",
-        f"Pythia 8 showered {result.events:,} events with seed {result.seed}. They passed through a "
-        "parametrised CMS detector, and then the paper's selection, which is in `analysis.py`.\n",
+        f"Pythia 8 showered {result.events:,} events with seed {result.seed}. They passed through the "
+        f"parametrised detector {result.detector}, and then the paper's selection in `analysis.py`.\n",
         "## Normalisation\n",
         f"- Cross section: {normalisation.xsec_pb:.4g} pb ({normalisation.xsec_source}).",
         f"- Branching: {normalisation.branching:.4g} ({normalisation.branching_source}).",

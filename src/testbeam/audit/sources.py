@@ -10,7 +10,7 @@ from testbeam.audit.case import Case
 from testbeam.audit.literals import Text
 from testbeam.errors import UserError
 from testbeam.files import read_text
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.cross_section import WorkingGroup
 from testbeam.tasks import prompt_for

@@ -11,7 +11,7 @@ from testbeam.errors import UserError
 from testbeam.formats.hepdata import parse_number, parse_table
 from testbeam.formats.hepdata_submission import MAX_SUBMISSION_BYTES
 from testbeam.formats.workspace_files import read_workspace_text
-from testbeam.models.model import parse_point
+from testbeam.models.lookup import parse_point
 from testbeam.oracles.submission import Report, Target, check_workspace
 from testbeam.tasks import find_task
 
@@ -81,8 +81,9 @@ def _own_target(workspace: Path, tasks_dir: Path | None, point: str | None, resu
         # Our templates' descriptions start with their task's id.
         with suppress(UserError):
             return target_of(find_task(metadata.get("description", "").partition(":")[0][:200], tasks_dir))
+    signal = parse_point(point) if point else known_point(metadata.get("target"))
     return Target(
-        point=parse_point(point).name if point else known_point(metadata.get("target")),
+        point=signal.name if signal else None,
         energy_tev=abs(parse_number(metadata.get("cm_energy_gev")) or 13000) / 1000,
         luminosity_fb=abs(parse_number(metadata.get("luminosity_fb")) or 0) or None,
     )

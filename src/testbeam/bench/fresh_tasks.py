@@ -2,34 +2,32 @@
 
 import hashlib
 import math
-import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from testbeam import __version__
+from testbeam.catalogue import list_searches
 from testbeam.errors import UserError
-from testbeam.files import read_text
 from testbeam.recast import RecastResult, recast
 from testbeam.tasks import Reference, Task, find_task, list_tasks, write_task
 
 PRECISION = 0.02
 _STEP_GEV = 5
-_CATALOGUE = Path(__file__).parent / "data" / "fresh_tasks.toml"
+_UNCERTAINTY = 0.15  # of the engine's yields against the collaborations', in each bin (docs/validation.md)
 
 
 @dataclass(frozen=True)
 class Family:
-    """One model in one analysis, and where the engine has been compared with CMS."""
+    """One model in one analysis, and where the engine has been compared with the collaboration."""
 
     analysis: str
     model: str
-    regions: list[str]
-    masses: list[list[int]]
+    regions: Sequence[str]
+    masses: Sequence[tuple[int, int]]
     basis: str
-    gap: list[int] | None = None
+    gap: tuple[int, int] | None = None
 
     def points(self) -> list[str]:
         """Every point of the grid that no published task uses."""
@@ -41,8 +39,9 @@ class Family:
 
 
 def families() -> list[Family]:
-    searches = {key: value for key, value in _catalogue().items() if isinstance(value, dict)}
-    return [Family(name, model, **row) for name, rows in searches.items() for model, row in rows.items()]
+    return [
+        Family(each.id, model, **vars(row)) for each in list_searches() for model, row in each.fresh.items()
+    ]
 
 
 def find_family(analysis: str, model: str) -> Family:
@@ -80,7 +79,10 @@ def make_fresh_tasks(
         raise UserError(f"--region {region}: {family.model} is validated in {', '.join(family.regions)}.")
     points = draw_points(family, count, seed)
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    ids = [f"{family.analysis.removeprefix('CMS-').lower()}_sim-{point}_{name}" for point in points]
+    ids = [
+        f"{family.analysis.partition('-')[2].lower() or family.analysis}_sim-{point}_{name}"
+        for point in points
+    ]
     for place, (point, task_id) in enumerate(zip(points, ids, strict=True), start=1):
         is_there = (out / f"{task_id}.toml").exists()
         progress(f"{place} of {count}: {task_id}{' is already there, and is kept' * is_there}")
@@ -101,10 +103,10 @@ def make_fresh_tasks(
 
 
 def _write(out: Path, task_id: str, family: Family, result: RecastResult, name: str, aim: float) -> None:
-    region, catalogue = result.regions[name], _catalogue()
+    region = result.regions[name]
     if region.precision is None or region.precision > aim:
         raise UserError(f"{task_id}: {' '.join(result.warnings)} Choose another --seed or --region.")
-    share = catalogue["uncertainty"]
+    share = _UNCERTAINTY
     reference = Reference(
         values=tuple(region.yields),
         errors=tuple(math.hypot(e, share * y) for y, e in zip(region.yields, region.errors, strict=True)),
@@ -113,7 +115,7 @@ def _write(out: Path, task_id: str, family: Family, result: RecastResult, name: 
             f"with seed {result.seed}, Monte Carlo error {region.precision:.1%}"
         ),
         faults=(
-            f"The engine's yields are uncertain by about {share:.0%} ({catalogue['uncertainty_source']}), "
+            f"The engine's yields are uncertain by about {share:.0%} (docs/validation.md), "
             f"which the errors include. For {family.model} it was compared with {family.basis}.",
         ),
     )
@@ -129,10 +131,6 @@ def _write(out: Path, task_id: str, family: Family, result: RecastResult, name: 
         energy_gev=result.energy_tev * 1000,
         luminosity_fb=result.luminosity_fb,
     ).chmod(0o600)
-
-
-def _catalogue() -> dict[str, Any]:
-    return tomllib.loads(read_text(_CATALOGUE))
 
 
 def _scrambled(*parts: object) -> int:

@@ -121,7 +121,11 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
             kind.build(Assignment(task, protocol, options, request.model is not None, print))
         if "paper" not in protocol.without:
             papers[task.id] = paper_for(
-                task.paper, request.papers_dir, full=protocol.full_paper, own_file=task.paper_file
+                task.paper,
+                request.papers_dir,
+                full=protocol.full_paper,
+                own_file=task.paper_file,
+                search=task.search,
             )
     hidden = [folder for folder in (out, request.tasks_dir, request.papers_dir, cache_dir()) if folder]
     shared = shared_contents(kind, protocol, options, request.model, hidden)

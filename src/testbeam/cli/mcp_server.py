@@ -17,8 +17,8 @@ from mcp.types import ToolAnnotations
 
 from testbeam import __version__
 from testbeam.agents.tools.assembly import render_manual
-from testbeam.analyses import analysis_ids
 from testbeam.bench import checking
+from testbeam.catalogue import list_searches
 from testbeam.errors import UserError
 from testbeam.models.cross_sections import cross_section, processes
 from testbeam.papers import paper_for
@@ -26,6 +26,10 @@ from testbeam.retrieval import Index, index_files, open_index
 from testbeam.retrieval.search import Mode
 
 _MOST_PASSAGES = 50
+
+
+def _paper_ids() -> list[str]:
+    return [search.id for search in list_searches()]
 
 
 class Library:
@@ -39,8 +43,8 @@ class Library:
 
     def index(self, paper: str | None) -> Index:
         paper = paper.strip().upper() if paper else None
-        if paper and paper not in analysis_ids():
-            raise UserError(f"There is no paper {paper[:40]!r}. Choose from: {', '.join(analysis_ids())}.")
+        if paper and paper not in _paper_ids():
+            raise UserError(f"There is no paper {paper[:40]!r}. Choose from: {', '.join(_paper_ids())}.")
         if paper not in self._indexes:
             self._indexes[paper] = _index_of({paper: self._file(paper)} if paper else self._local_papers())
         return self._indexes[paper]
@@ -50,7 +54,7 @@ class Library:
 
     def _local_papers(self) -> dict[str, Path]:
         found = {}
-        for paper in analysis_ids() if self._papers_dir else ():
+        for paper in _paper_ids() if self._papers_dir else ():
             # Asking for one by name says why it is missing.
             with suppress(UserError):
                 found[paper] = self._file(paper)

@@ -39,13 +39,8 @@ def print_recast(result: "RecastResult", region: str | None = None) -> None:
 
 
 def _yield_rows(name: str, region: "RegionResult") -> list[tuple[object, ...]]:
-    ends = [*(f" to {edge:g}" for edge in region.edges[1:]), " and above"]
-    return [
-        (name, f"{region.observable} {low:g}{end}", _number(value), _number(error, 2), entries)
-        for low, end, value, error, entries in zip(
-            region.edges, ends, region.yields, region.errors, region.entries, strict=True
-        )
-    ]
+    rows = zip(region.bins, region.yields, region.errors, region.entries, strict=True)
+    return [(name, each, _number(value), _number(error, 2), entries) for each, value, error, entries in rows]
 
 
 def _print_ledger(result: "RecastResult", shown: str) -> None:

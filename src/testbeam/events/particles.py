@@ -1,7 +1,8 @@
 """A generator's record as flat columns, split into what the detector sees and the truth that labels it."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -60,6 +61,21 @@ class Particles:
     def directions(cls, event: Ints, eta: Floats, phi: Floats) -> Self:
         return cls(event, np.zeros_like(event), np.ones_like(eta), eta, phi, np.cosh(eta))
 
+    @classmethod
+    def from_momenta(cls, event: Ints, pdg_id: Ints, *momenta: NDArray[Any]) -> Self:
+        """From px, py, pz and energy."""
+        px, py, pz, energy = momenta
+        pt = np.maximum(np.sqrt(px * px + py * py), 1e-12)
+        return cls(event, pdg_id, pt, np.arcsinh(pz / pt), np.arctan2(py, px), energy)
+
+    def momenta(self) -> tuple[Floats, Floats, Floats, Floats]:
+        return (
+            self.pt * np.cos(self.phi),
+            self.pt * np.sin(self.phi),
+            self.pt * np.sinh(self.eta),
+            self.energy,
+        )
+
     def __len__(self) -> int:
         return len(self.event)
 
@@ -70,6 +86,11 @@ class Particles:
     @property
     def charge(self) -> Ints:
         return _CHARGE.take(np.abs(self.pdg_id), mode="clip") * np.sign(self.pdg_id)
+
+    @property
+    def mass(self) -> Floats:
+        mass: Floats = np.sqrt(np.maximum(self.energy**2 - (self.pt * np.cosh(self.eta)) ** 2, 0))
+        return mass
 
 
 @dataclass(frozen=True)
@@ -83,6 +104,26 @@ class Truth:
     """What the produced pair decays to, and the first step of its showers."""
     pair_pt: Floats
     strong: Mask
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        """Plain columns, with the particles' in half the precision."""
+        arrays: dict[str, NDArray[Any]] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Particles):
+                arrays |= {f"{name}.{k}": c.astype(f"{c.dtype.kind}4") for k, c in vars(value).items()}
+            else:
+                arrays[name] = value
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
+        def read(name: str) -> Any:
+            if name in arrays:
+                return arrays[name]
+            columns = (arrays[f"{name}.{field.name}"] for field in fields(Particles))
+            return Particles(*(column.astype(f"{column.dtype.kind}8") for column in columns))
+
+        return cls(*(read(field.name) for field in fields(cls)))
 
 
 def quark_content(pdg_id: Ints) -> Ints:
@@ -100,11 +141,8 @@ def read_truth(record: Record) -> Truth:
 
     def take(keep: Mask) -> Particles:
         rows = np.flatnonzero(keep)
-        px, py = record.px[rows], record.py[rows]
-        pt = np.maximum(np.sqrt(px * px + py * py), 1e-12)
-        eta = np.arcsinh(record.pz[rows] / pt)
-        pdg_id = record.pdg_id[rows].astype(np.int64)
-        return Particles(event[rows], pdg_id, pt, eta, np.arctan2(py, px), record.energy[rows])
+        momenta = (column[rows] for column in (record.px, record.py, record.pz, record.energy))
+        return Particles.from_momenta(event[rows], record.pdg_id[rows].astype(np.int64), *momenta)
 
     seen = record.final & _VISIBLE[row]
     others = np.flatnonzero(record.final & ~seen)

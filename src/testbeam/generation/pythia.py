@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,6 @@ import pythia8mc
 
 from testbeam.errors import UserError
 from testbeam.events.particles import Record
-from testbeam.generation.chooser import Chooser
-from testbeam.generation.focus import Focus
 from testbeam.quiet import silenced_stdout
 
 _BATCH = 125  # larger batches lose more to page faults than they save in calls
@@ -21,10 +19,10 @@ _BATCH = 125  # larger batches lose more to page faults than they save in calls
 SHOWER_SETTINGS = (
     "Print:quiet = on",
     "SLHA:verbose = 0",
-    # Most of Pythia's time, for soft particles that CMS subtracts from jets and isolation cones anyway.
+    # Most of Pythia's time, for soft particles that are subtracted from jets and isolation cones anyway.
     "PartonLevel:MPI = off",
     "Check:event = off",
-    # As in CMS: what flies more than 10 mm meets the detector undecayed.
+    # As in the experiments' samples: what flies more than 10 mm meets the detector undecayed.
     "ParticleDecays:limitTau0 = on",
     "111:mayDecay = off",
 )
@@ -54,37 +52,7 @@ def start_pythia(settings: Iterable[str], slha: str | None = None, hooks: Any = 
 
 def next_record(pythia: Any, events: int) -> Record | None:
     """Up to `events` more events, at Pythia's nominal weights. None if it could make none."""
-    return _join(_next_batches(pythia, events), _nominal_weights)
-
-
-class Generator:
-    """Events of one hard process. The same seed gives the same events, whatever was generated before."""
-
-    def __init__(
-        self, settings: Sequence[str], slha: str, focus: Focus | None, requires: Sequence[int] = ()
-    ) -> None:
-        self._chooser = Chooser(focus, requires)
-        self._pythia = start_pythia(settings, slha, self._chooser if focus or requires else None)
-
-    def refocus(self, focus: Focus) -> None:
-        """Only for a generator that was started with a focus: Pythia asks once which hooks there are."""
-        self._chooser.focus = focus
-
-    def generate(self, events: int, seed: int) -> tuple[Record, int]:
-        """The showered events, and how many hard processes they were chosen from."""
-        self._pythia.rndm.init(seed)
-        self._chooser.restart(seed)
-        record = _join(
-            _next_batches(self._pythia, events), _chosen_weights if self._chooser.focus else _nominal_weights
-        )
-        if record is None or len(record.sizes) < 0.9 * events:
-            raise UserError("Pythia failed on more than a tenth of the events: check the masses and decays.")
-        return record, len(record.sizes) + self._chooser.passed_over
-
-
-def _chosen_weights(batch: ak.Array) -> Any:
-    entries = batch.layout.content("prt")
-    return entries.content.content("tau").data[entries.starts.data]
+    return _join(_next_batches(pythia, events))
 
 
 def _nominal_weights(batch: ak.Array) -> Any:
@@ -97,7 +65,7 @@ def _next_batches(pythia: Any, events: int) -> list[ak.Array]:
     return [batch for batch in batches if len(batch)]
 
 
-def _join(batches: Sequence[ak.Array], weights: Callable[[ak.Array], Any]) -> Record | None:
+def _join(batches: Sequence[ak.Array]) -> Record | None:
     if not batches:
         return None
     lists = [batch.layout.content("prt") for batch in batches]
@@ -110,7 +78,7 @@ def _join(batches: Sequence[ak.Array], weights: Callable[[ak.Array], Any]) -> Re
 
     status = column("status")
     return Record(
-        weight=np.concatenate([weights(batch) for batch in batches]),
+        weight=np.concatenate([_nominal_weights(batch) for batch in batches]),
         sizes=np.concatenate([np.diff(entries.offsets.data) for entries in lists]),
         pdg_id=column("id"),
         status=status,

@@ -5,18 +5,17 @@ import os
 import re
 import shutil
 import threading
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from testbeam import __version__
+from testbeam.catalogue import Search, known_search
 from testbeam.download import checksum_of, download
 from testbeam.errors import UserError
-from testbeam.files import MIB, atomic_path, cache_dir, read_text
+from testbeam.files import MIB, atomic_path, cache_dir
 
 MAX_PAPER_BYTES = 100 * MIB
-_CATALOGUE = Path(__file__).parent / "data" / "papers.toml"
 # PDFium may be used by one thread at a time.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -31,17 +30,23 @@ class Paper:
 
 
 def paper_for(
-    paper: str, papers_dir: Path | None = None, *, full: bool = False, own_file: Path | None = None
+    paper: str,
+    papers_dir: Path | None = None,
+    *,
+    full: bool = False,
+    own_file: Path | None = None,
+    search: Search | None = None,
 ) -> Paper:
     """The PDF that a solver gets, without the answers unless `full`.
 
     It comes from `papers_dir`, else from the task's `own_file`, else from arXiv. With `papers_dir`
     nothing is downloaded.
     """
-    entry = tomllib.loads(read_text(_CATALOGUE)).get(paper.upper(), {})
+    search = search or known_search(paper)
+    entry = search.model_dump(include={"arxiv", "sha256"}) if search and search.arxiv else {}
     with _ONE_AT_A_TIME:
         source = _local_file(paper, entry, papers_dir, own_file) or _from_arxiv(paper, entry)
-        redactions = [] if full else entry.get("redactions", [])
+        redactions = [] if full or search is None else list(search.redactions)
         recipe = hashlib.sha256(f"{checksum_of(source)} {redactions} {__version__}".encode()).hexdigest()
         copy = cache_dir("papers", "prepared") / f"{recipe[:32]}.pdf"
         if not copy.is_file():

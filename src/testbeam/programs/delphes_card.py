@@ -1,4 +1,4 @@
-"""The tuned Delphes card: Delphes's own CMS card, corrected for these searches and without what they omit."""
+"""The tuned Delphes card: Delphes's own for an experiment, with a detector's numbers and fewer modules."""
 
 import math
 from itertools import pairwise, product
@@ -7,54 +7,62 @@ from pathlib import Path
 import numpy as np
 from jinja2 import StrictUndefined, Template
 
-from testbeam.detectors.performance import look_up, performance
+from testbeam.detectors.detector import Detector, Map
 from testbeam.pdg import INVISIBLE
 from testbeam.toolchain.programs import toolchain
 
 _ANY_PT = 1e5
-_CONE_STEPS = 3
+_CONE_STEPS, _SMALLEST_CONE = 3, 0.01
 # Delphes can limit the neutral pT around a photon only as a share of its own, which is taken at this pT.
 _TYPICAL_PHOTON_PT = 100.0
 
 
-def stock_card() -> Path:
-    return toolchain().install() / "cards" / "delphes_card_CMS.tcl"
+def stock_card(detector: Detector) -> Path:
+    return toolchain().install() / "cards" / detector.delphes_card
 
 
-def tuned_card() -> str:
+def tuned_card(detector: Detector) -> str:
     source = Path(__file__).with_name("delphes_card.tcl.jinja").read_text(encoding="utf-8")
     changes = Template(
         source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
-    ).render(invisible=INVISIBLE, formula=map_formula, photon=_photon_limits(), cones=_mini_cones())
-    return stock_card().read_text(encoding="utf-8") + str(changes)
+    ).render(
+        detector=detector,
+        invisible=INVISIBLE,
+        formula=map_formula,
+        photon=_photon_limits(detector),
+        loosest_photon=next(iter(detector.photons.identification.values())),
+        loosest_lepton=next(iter(detector.leptons.identification.values())),
+        cones=_mini_cones(detector),
+    )
+    return stock_card(detector).read_text(encoding="utf-8") + str(changes)
 
 
-def map_formula(name: str) -> str:
-    """A map of `cms_2016.toml` as a Delphes formula."""
-    table = performance()[name]
-    cells = product(pairwise(table["eta"]), pairwise([*table["pt"], _ANY_PT]))
+def map_formula(table: Map) -> str:
+    cells = product(pairwise(table.eta), pairwise([*table.pt, _ANY_PT]))
     return " +\n    ".join(
         f"(abs(eta) >= {inner}) * (abs(eta) < {outer}) * (pt >= {low}) * (pt < {high:g}) * "
-        f"{look_up(name, np.array([low]), np.array([inner]))[0]:.4g}"
+        f"{table.at(np.array([low]), np.array([inner]))[0]:.4g}"
         for (inner, outer), (low, high) in cells
     )
 
 
-def _photon_limits() -> dict[str, float]:
-    """Those of the barrel, where the searches look."""
-    limits = performance()["photon_isolation"]
+def _photon_limits(detector: Detector) -> dict[str, float]:
+    """Those of the barrel, where the searches look. A limit on all particles holds for each kind."""
+    limits = detector.photons.isolation
     gev = {
-        kind: sum(factor * _TYPICAL_PHOTON_PT**power for power, factor in enumerate(limits[kind][0]))
-        for kind in ("charged", "neutral", "photon")
+        kind: sum(factor * _TYPICAL_PHOTON_PT**power for power, factor in enumerate(barrel))
+        for kind, (barrel, _) in limits.most.items()
     }
-    neutral_share = (gev["neutral"] + gev["photon"]) / _TYPICAL_PHOTON_PT
-    return {"cone": limits["cone"], "charged_gev": gev["charged"], "neutral_share": neutral_share}
+    total = gev.get("all", _ANY_PT)
+    neutral = min(gev.get("neutral", _ANY_PT) + gev.get("photon", _ANY_PT), total)
+    charged = min(gev.get("charged", _ANY_PT), total)
+    return {"cone": limits.cone, "charged_gev": charged, "neutral_share": neutral / _TYPICAL_PHOTON_PT}
 
 
-def _mini_cones() -> list[tuple[float, float, float]]:
-    """Ranges of pT, each with the radius of its middle."""
-    rule = performance()["mini_isolation"]
-    scale, (smallest, largest) = rule["scale_gev"], rule["radii"]
+def _mini_cones(detector: Detector) -> list[tuple[float, float, float]]:
+    """Ranges of pT, each with the radius of its middle, for the detector's first cone."""
+    rule = next(iter(detector.leptons.cones.values()))
+    scale, smallest, largest = rule.scale_gev, max(rule.radii[0], _SMALLEST_CONE), rule.radii[1]
     edges = [
         scale / largest * (largest / smallest) ** (step / _CONE_STEPS) for step in range(_CONE_STEPS + 1)
     ]

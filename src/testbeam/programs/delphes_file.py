@@ -12,6 +12,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
+from testbeam.detectors.detector import Detector
 from testbeam.errors import UserError
 from testbeam.events.schema import Events
 from testbeam.pdg import INVISIBLE, is_new
@@ -36,8 +37,8 @@ _DAMAGE = (OSError, ValueError, struct.error, zlib.error, lzma.LZMAError, uproot
 
 _OTHER_CARD = (
     "was not made with the card of `testbeam delphes-card`, so it keeps its own jet radius, isolation and "
-    "efficiencies. The stock CMS card has R = 0.5 jets (the searches use 0.4), finds 95% of barrel photons "
-    "(CMS about 83%), and loses the leptons of boosted top quarks and Z bosons to its wide isolation cone."
+    "efficiencies. The stock cards have R = 0.5 or 0.6 jets (the searches use 0.4), find 95% of photons, "
+    "and lose the leptons of boosted top quarks and Z bosons to a wide isolation cone."
 )
 _NO_TRACKS = "has no Track branch, so no event fails a veto on isolated tracks."
 _NO_TRUTH = (
@@ -52,8 +53,8 @@ _NO_FLAVOUR = (
 class DelphesFile:
     """`warnings` is complete once the events have been read."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, detector: Detector) -> None:
+        self.path, self._detector = path, detector
         self.warnings: list[str] = []
         with self._tree() as tree:
             self.events: int = tree.num_entries
@@ -78,7 +79,7 @@ class DelphesFile:
             self._check(branches)
             has_jets |= len(branches["Jet"].event) > 0
             has_flavour |= bool(branches["Jet"]["Flavor"].any())
-            yield to_events(branches, self._is_tuned, random), branches["Truth"]
+            yield to_events(branches, self._detector, self._is_tuned, random), branches["Truth"]
         self._warn(_NO_FLAVOUR, has_jets and not has_flavour and not self._is_tuned)
 
     def _warn(self, text: str, applies: bool) -> None:

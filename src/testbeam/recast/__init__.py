@@ -3,7 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from testbeam.recast.points import recast
+from testbeam.recast.loading import load_analysis
+from testbeam.recast.options import Options
+from testbeam.recast.points import recast, recast_together
 from testbeam.recast.result import RecastResult
 
 if TYPE_CHECKING:
@@ -14,11 +16,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "LimitResult",
+    "Options",
     "RecastResult",
     "limit",
     "limit_from_yields",
+    "load_analysis",
     "recast",
     "recast_file",
+    "recast_together",
     "scan",
     "write_hepdata",
 ]

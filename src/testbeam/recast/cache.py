@@ -1,29 +1,33 @@
-"""Simulated chunks, stored under a hash of all that made them, so a changed cut needs no new events."""
+"""Simulated events, stored under a hash of all that made them, so that no event is showered twice."""
 
 import hashlib
 import os
 import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import awkward as ak
 import numpy as np
+from numpy.typing import NDArray
 
 from testbeam.errors import UserError
-from testbeam.events.schema import Events, Sample
 from testbeam.files import atomic_path, cache_dir
-from testbeam.generation.engine import Engine
 
-FORMAT_VERSION = 1  # part of the key, so another version's chunks are never read, and age out
+FORMAT_VERSION = 2  # part of the key, so another version's chunks are never read, and age out
 _DEFAULT_GIGABYTES = "2"
+# A chunk that is missing, damaged or just evicted is simply made again.
+_DAMAGE = (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile)
+
+Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
 class EventCache:
-    folder: Path
-    max_bytes: float
+    folder: Path | None
+    """None keeps nothing."""
+    max_bytes: float = 0
 
     @classmethod
     def of_user(cls) -> "EventCache":
@@ -35,24 +39,34 @@ class EventCache:
                 f"TESTBEAM_EVENT_CACHE_GB is '{size}'. Set it to a number of gigabytes."
             ) from None
 
-    def sample(self, engine: Engine, events: int, seed: int) -> Sample:
-        key = hashlib.sha256(f"{FORMAT_VERSION} {engine.fingerprint()} {events} {seed}".encode()).hexdigest()
-        path = self.folder / f"{key}.npz"
-        # A chunk that is missing, damaged or just evicted is simply made again.
-        with suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
-            sample = _read(path)
-            os.utime(path)
-            return sample
-        sample = engine.generate(events, seed)
-        # A full or read-only disk costs the next run time, but must not cost this one its events.
-        with suppress(OSError):
-            _write(path, sample)
-            self._evict_least_used()
-        return sample
+    def get(self, key: str, make: Callable[[], Arrays]) -> Arrays:
+        for arrays in self.parts(key):
+            return arrays
+        arrays = make()
+        self.add(key, "whole", arrays)
+        return arrays
 
-    def _evict_least_used(self) -> None:
+    def parts(self, key: str) -> Iterator[Arrays]:
+        """All that was added under this key."""
+        for path in sorted(self._place(key).glob("[!.]*.npz")) if self.folder else ():
+            try:
+                with path.open("rb") as stream, np.load(stream) as stored:
+                    arrays = dict(stored)
+            except _DAMAGE:
+                continue
+            with suppress(OSError):
+                os.utime(path)
+            yield arrays
+
+    def add(self, key: str, name: str, arrays: Mapping[str, Any]) -> None:
+        # A full or read-only disk costs the next run time, but must not cost this one its events.
+        if self.folder:
+            with suppress(OSError), atomic_path(self._place(key) / f"{_digest(name)}.npz") as scratch:
+                np.savez(scratch, **arrays)
+
+    def evict_least_used(self) -> None:
         entries = []
-        for path in self.folder.glob("*.npz"):
+        for path in self.folder.rglob("*.npz") if self.folder else ():
             with suppress(FileNotFoundError):
                 status = path.stat()
                 entries.append((status.st_mtime_ns, status.st_size, path))
@@ -60,22 +74,15 @@ class EventCache:
         for _, size, path in sorted(entries, reverse=True):
             kept += size
             if kept > self.max_bytes:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    path.unlink()
+                    if path.parent != self.folder:
+                        path.parent.rmdir()
+
+    def _place(self, key: str) -> Path:
+        assert self.folder is not None
+        return self.folder / _digest(key)
 
 
-def _write(path: Path, sample: Sample) -> None:
-    columns = {field.name: getattr(sample.events, field.name) for field in fields(Events)}
-    form, length, buffers = ak.to_buffers(ak.zip(columns, depth_limit=1))
-    totals = {"length": length, "generated": sample.generated, "generated_weight": sample.generated_weight}
-    with atomic_path(path) as scratch:
-        np.savez(scratch, form=form.to_json(), draws=sample.draws, **totals, **buffers)
-
-
-def _read(path: Path) -> Sample:
-    with path.open("rb") as stream, np.load(stream) as stored:
-        table = ak.from_buffers(str(stored["form"]), int(stored["length"]), dict(stored))
-        columns: dict[str, Any] = {
-            name: table[name] if table[name].fields else ak.to_numpy(table[name]) for name in table.fields
-        }
-        totals = (stored[name].item() for name in ("generated", "generated_weight", "draws"))
-        return Sample(Events(**columns), *totals)
+def _digest(text: str) -> str:
+    return hashlib.sha256(f"{FORMAT_VERSION} {text}".encode()).hexdigest()[:32]

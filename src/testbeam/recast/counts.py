@@ -1,36 +1,66 @@
 """A search's observed and background counts, and which of its regions may be combined."""
 
 import math
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
+from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator, Field, NonNegativeFloat
 
+from testbeam.catalogue import known_search, read_search
 from testbeam.errors import UserError
+from testbeam.formats.toml_file import File, Section, Text, read_toml, validated
 from testbeam.recast.likelihood import Counts, Floats
+from testbeam.recast.loading import load_analysis
 from testbeam.selection import Analysis
 
+COUNTS_FILE = "counts.toml"
 # Covariances are printed to two or three digits, which can leave a slightly negative eigenvalue.
 _ROUNDING = 0.02
 
 
-@dataclass(frozen=True)
-class Combination:
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, int | float) else value
+
+
+PerBin = Annotated[tuple[NonNegativeFloat, ...], BeforeValidator(_as_list)]
+"""A region with one bin may give a bare number."""
+
+
+class RegionCounts(Section):
+    observed: PerBin
+    background: PerBin
+    background_error: PerBin
+    """Upward, where `background_error_down` is given."""
+    background_error_down: PerBin | None = None
+
+
+class Combination(Section):
     """Regions that share no event. With a model, the paper uses them only for these mass splittings."""
 
-    regions: Sequence[str]
-    model: str | None = None
-    mass_splitting: Sequence[float] = (0, math.inf)
+    regions: tuple[Text, ...]
+    model: Text | None = None
+    mass_splitting: tuple[float, float] = (0, math.inf)
+
+
+class CountsFile(File):
+    source: Text
+    regions: Annotated[dict[str, RegionCounts], Field(min_length=1)]
+    combinations: tuple[Combination, ...] = ()
+    """Without any, each region stands alone."""
+    covariance: tuple[tuple[float, ...], ...] | None = None
+    correlated_errors: dict[str, dict[str, tuple[float, ...]]] = Field(default={})
+    signal_uncertainty_percent: dict[str, PerBin] = Field(default={})
+    signal_contamination_percent: PerBin = (0,)
+    too_strong_up_to: dict[str, float] = Field(default={})
 
 
 @dataclass(frozen=True)
 class SearchCounts:
     source: str
-    luminosity_fb: float
     bins: Sequence[tuple[str, float]]
     """Each bin's region and lower edge."""
     counts: Counts
@@ -43,7 +73,7 @@ class SearchCounts:
     def cautions(self, model: str, masses: Sequence[float]) -> tuple[str, ...]:
         if masses[0] - masses[-1] > self.too_strong_up_to.get(model, -math.inf):
             return ()
-        return ("At mass splittings this small, our limits can be 45% stronger than CMS's.",)
+        return ("At mass splittings this small, our limits can be 45% stronger than the collaboration's.",)
 
     def edges(self, region: str) -> list[float]:
         return [edge for name, edge in self.bins if name == region]
@@ -74,85 +104,82 @@ def counts_of(analysis: Analysis) -> SearchCounts:
     }
     if own:
         return _own_counts(analysis, own)
-    published = published_counts(analysis.id)
-    if published is None:
+    published = _published_for(analysis)
+    if published is None or not (published / COUNTS_FILE).is_file():
         raise UserError(
             f"{analysis.id} has no counts to set a limit from. Give a Region its `observed`, `background` "
-            "and `background_error`."
+            f"and `background_error`, or its folder a {COUNTS_FILE}."
         )
-    bins = {(region.name, edge) for region in analysis.regions for edge in region.edges}
-    names = {name for name, _ in published.bins}
-    if {each for each in bins if each[0] in names} != set(published.bins) or (
-        analysis.luminosity_fb != published.luminosity_fb
-    ):
+    path = published / COUNTS_FILE
+    return search_counts(analysis, validated(CountsFile, read_toml(path), path))
+
+
+def _published_for(analysis: Analysis) -> Path | None:
+    """A changed copy of a search keeps its counts, for as long as they fit."""
+    search = read_search(analysis.folder) if analysis.folder else known_search(analysis.id)
+    if search is None or search.id.casefold() != analysis.id.casefold():
+        return None
+    theirs = {region.name: region.lower_edges for region in load_analysis(search.folder).regions}
+    ours = {region.name: region.lower_edges for region in analysis.regions if region.name in theirs}
+    if ours != theirs or analysis.luminosity_fb != search.luminosity_fb:
         raise UserError(
             f"The bins or the luminosity differ from those of {analysis.id}, so its published counts do not "
             "apply. Give each Region its own `observed`, `background` and `background_error`."
         )
-    return published
+    return search.folder
 
 
 def _own_counts(analysis: Analysis, regions: dict[str, dict[str, Any]]) -> SearchCounts:
     """Regions may overlap, so they are combined only where a covariance says how."""
-    groups = [[name] for name in regions] if analysis.covariance is None else [list(regions)]
-    if analysis.covariance is not None:
-        regions = {
-            name: region | {"background_error": [0] * len(region["edges"])}
-            for name, region in regions.items()
-        }
-    return search_counts(
-        {
-            "source": analysis.id,
-            "luminosity_fb": analysis.luminosity_fb,
-            "regions": regions,
-            "covariance": analysis.covariance,
-            "combinations": [{"regions": group} for group in groups],
-        }
-    )
-
-
-def published_counts(analysis_id: str) -> SearchCounts | None:
-    folder = files("testbeam.analyses") / "data"
-    name = f"{analysis_id.lower().replace('-', '_')}.toml"
-    if name not in {entry.name for entry in folder.iterdir()}:
-        return None
-    return search_counts(tomllib.loads((folder / name).read_text(encoding="utf-8")))
-
-
-def search_counts(data: Mapping[str, Any]) -> SearchCounts:
-    """Check and gather counts that are laid out as in `analyses/data/`."""
-    source, regions = data["source"], data["regions"]
+    content: dict[str, Any] = {"source": analysis.id, "regions": {}}
     for name, region in regions.items():
-        _check_region(f"{source}, region {name}", region)
+        given = {key: region.get(key) for key in RegionCounts.model_fields}
+        if analysis.covariance is not None:
+            given["background_error"] = [0] * analysis.region(name).size
+        content["regions"][name] = {key: list(each) for key, each in given.items() if each is not None}
+    if analysis.covariance is not None:
+        content["covariance"] = [list(row) for row in analysis.covariance]
+        content["combinations"] = [{"regions": list(regions)}]
+    return search_counts(analysis, validated(CountsFile, content, analysis.id))
+
+
+def search_counts(analysis: Analysis, file: CountsFile) -> SearchCounts:
+    """The counts of those regions that the analysis has. One that lacks a resource has fewer."""
+    present = {region.name: region for region in analysis.regions}
+    named = {*file.regions, *(name for each in file.combinations for name in each.regions)}
+    if unknown := named - (
+        file.regions.keys() if analysis.warnings else present.keys() & file.regions.keys()
+    ):
+        raise UserError(f"{analysis.id}: {min(unknown)} must be a region, and have counts.")
+    bins = []
+    for name, region in file.regions.items():
+        edges = present[name].lower_edges if name in present else range(len(region.observed))
+        bins += [(name, float(edge)) for edge in edges]
+        for key, values in vars(region).items():
+            if values is not None and len(values) != len(edges):
+                raise UserError(
+                    f"{analysis.id}, region {name}: `{key}` needs one number for each of its bins."
+                )
     observed, background, errors = (
-        np.concatenate([region[key] for region in regions.values()], dtype=float)
+        np.concatenate([getattr(region, key) for region in file.regions.values()], dtype=float)
         for key in ("observed", "background", "background_error")
     )
-    if data.get("covariance") is not None:
-        covariance = _checked_covariance(source, data["covariance"], len(observed))
+    if not (background + errors).all():
+        raise UserError(f"{analysis.id}: a background is 0, with no error. Give the paper's estimate.")
+    if file.covariance is not None:
+        covariance = _checked_covariance(file.source, file.covariance, len(observed))
     else:
-        covariance = _covariance_from_parts(regions, data.get("correlated_errors", {}), errors)
-    signal = math.hypot(*map(fmean, data.get("signal_uncertainty_percent", {}).values())) / 100
+        covariance = _covariance_from_parts(file.regions, file.correlated_errors, errors)
+    signal = math.hypot(*map(fmean, file.signal_uncertainty_percent.values())) / 100
+    combinations = file.combinations or [Combination(regions=(name,)) for name in file.regions]
     return SearchCounts(
-        source=source,
-        luminosity_fb=data["luminosity_fb"],
-        bins=[(name, edge) for name, region in regions.items() for edge in region["edges"]],
+        source=file.source,
+        bins=bins,
         counts=Counts(observed, background, covariance, signal),
-        combinations=[Combination(**combination) for combination in data["combinations"]],
-        signal_contamination=fmean(data.get("signal_contamination_percent", [0])) / 100,
-        too_strong_up_to=data.get("too_strong_up_to", {}),
+        combinations=[each for each in combinations if present.keys() >= set(each.regions)],
+        signal_contamination=fmean(file.signal_contamination_percent) / 100,
+        too_strong_up_to=file.too_strong_up_to,
     )
-
-
-def _check_region(place: str, region: Mapping[str, Any]) -> None:
-    for key in ("observed", "background", "background_error"):
-        values = np.asarray(() if region[key] is None else region[key], dtype=float)
-        if values.shape != (len(region["edges"]),):
-            raise UserError(f"{place}: `{key}` needs one number for each of the {len(region['edges'])} bins.")
-        if not np.all(np.isfinite(values) & (values >= 0)):
-            raise UserError(f"{place}: `{key}` must be finite and not negative.")
-    if min(region["background"]) == 0:
-        raise UserError(f"{place}: a background is 0. Give the paper's estimate or a small positive number.")
 
 
 def _checked_covariance(source: str, rows: Sequence[Sequence[float]], size: int) -> Floats:
@@ -172,12 +199,14 @@ def _checked_covariance(source: str, rows: Sequence[Sequence[float]], size: int)
 
 
 def _covariance_from_parts(
-    regions: Mapping[str, Any], correlated: Mapping[str, Mapping[str, list[float]]], errors: Floats
+    regions: Mapping[str, RegionCounts],
+    correlated: Mapping[str, Mapping[str, Sequence[float]]],
+    errors: Floats,
 ) -> Floats:
     """Fully correlated sources fill the matrix, and the rest of each total error is independent."""
     covariance = np.zeros((len(errors), len(errors)))
     for shifts in correlated.values():
-        shift = np.concatenate([shifts.get(name, np.zeros(len(regions[name]["edges"]))) for name in regions])
+        shift = np.concatenate([shifts.get(name, np.zeros(len(regions[name].observed))) for name in regions])
         covariance += np.outer(shift, shift)
     np.fill_diagonal(covariance, np.maximum(errors**2, np.diag(covariance)))
     return covariance

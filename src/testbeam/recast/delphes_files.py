@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from testbeam.events.schema import Events, Sample
+from testbeam.events.schema import Sample
 from testbeam.generation.user_checks import mean_flights_mm, refuse_displaced
 from testbeam.recast.event_files import FileTally, Reading, Summary, added, no_cross_section
 from testbeam.recast.tally import Tally, tally_sample
@@ -14,17 +14,19 @@ _SURVEYED_EVENTS = 100
 
 def tally_delphes(path: Path, reading: Reading) -> FileTally:
     from testbeam.programs.delphes_file import DelphesFile
+    from testbeam.recast.external_engines import with_reclustered_jets
 
-    file = DelphesFile(path)
+    files = [DelphesFile(path, search.apparatus) for search in reading.searches]
+    file, seed = files[0], next(reading.seeds)
     if reading.needs_xsec and file.xsec_pb is None:
         raise no_cross_section(path)
     refuse_displaced(path, _flights_mm(path))
     wanted = min(reading.most_events or file.events, file.events)
     totals: list[Tally] = []
-    for events, _ in file.with_truth(next(reading.seeds)):
+    for chunks in zip(*(each.with_truth(seed) for each in files), strict=True):
         room = wanted - (totals[0].events if totals else 0)
-        first = Events(**{name: column[:room] for name, column in vars(events).items()})
-        totals = added(totals, [tally_sample(search, Sample.whole(first)) for search in reading.searches])
+        seen = map(with_reclustered_jets, (events[:room] for events, _ in chunks), reading.searches)
+        totals = added(totals, list(map(tally_sample, reading.searches, map(Sample.whole, seen))))
         reading.progress(f"{path.name}: {totals[0].events:,} of {wanted:,} events")
         if totals[0].events == wanted < file.events:
             break

@@ -8,15 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
-from testbeam.detectors.response import detect
 from testbeam.errors import UserError
-from testbeam.events.particles import Record
+from testbeam.events.particles import Record, read_truth
 from testbeam.events.schema import Sample
 from testbeam.generation.user_checks import SeenDecays
-from testbeam.recast.chunks import Progress
 from testbeam.recast.executors import Workers
+from testbeam.recast.fast_engine import as_seen
+from testbeam.recast.options import Progress
 from testbeam.recast.result import Normalisation
 from testbeam.recast.tally import Tally, tally_sample
 from testbeam.selection import Analysis
@@ -118,10 +116,10 @@ def _tally_chunk(
     if record is None:
         return [], seen
     try:
-        events = detect(record, np.random.default_rng(seed))
+        truth = read_truth(record)
     except UserError as error:
         raise UserError(f"{path}: {error} If it escapes unseen, name it with --invisible.") from None
-    return [tally_sample(search, Sample.whole(events)) for search in searches], seen
+    return list(map(tally_sample, searches, map(Sample.whole, as_seen(searches, truth, seed)))), seen
 
 
 def pooled_normalisation(files: Mapping[Path, FileTally], xsec_pb: float | None) -> Normalisation:

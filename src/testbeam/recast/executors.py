@@ -1,5 +1,8 @@
 """Where chunks run: this process, local workers, or a Dask cluster."""
 
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -55,13 +58,26 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
     if count == 1:
         yield Workers(None, 1)
         return
-    executor = loky.ProcessPoolExecutor(count, env=_ONE_THREAD)
+    executor = loky.ProcessPoolExecutor(
+        count, env=_ONE_THREAD, initializer=_end_with, initargs=(os.getpid(),)
+    )
     try:
         yield Workers(executor, count)
     except loky.BrokenProcessPool as error:
         raise UserError("A worker process died, perhaps for lack of memory. Try fewer --jobs.") from error
     finally:
         executor.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

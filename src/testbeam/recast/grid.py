@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from testbeam.errors import UserError
-from testbeam.models.model import Model, Point, parse_point
+from testbeam.models.lookup import point_of
+from testbeam.models.model import Model, Point
 
 MAX_POINTS = 10_000
 
@@ -22,7 +23,7 @@ def grid_points(model: Model, axes: Sequence[str]) -> tuple[list[Point], list[st
     points, left_out = [], []
     for values in product(*masses):
         try:
-            points.append(parse_point(Point(model, values).name))
+            points.append(point_of(model, Point(model, values).name))
         except UserError as error:
             left_out.append(str(error))
     if not points:

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.models.model import Point, parse_point
-from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress
+from testbeam.models.model import Point
 from testbeam.recast.counts import SearchCounts, counts_of
+from testbeam.recast.goal import Goal, Target
 from testbeam.recast.likelihood import monte_carlo_uncertainty, rough_limit, upper_limits
 from testbeam.recast.loading import AnalysisLike, load_analysis
-from testbeam.recast.points import recast_to_goal
+from testbeam.recast.options import Options
+from testbeam.recast.points import find_point, recast_to_goals
 from testbeam.recast.result import RecastResult
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
@@ -86,45 +87,23 @@ class _LimitGoal(Goal):
 
 
 def limit(
-    analysis: AnalysisLike,
-    point: str,
-    *,
-    events: int | None = None,
-    precision: float | None = None,
-    region: str | None = None,
-    engine: str = "fast",
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    cache: bool = True,
-    weighted: bool = True,
-    max_events: int = MAX_EVENTS,
-    progress: Progress | None = None,
+    analysis: AnalysisLike, point: Point | str, options: Options | None = None, **keywords: Any
 ) -> LimitResult:
     """Recast a point such as "T2tt_1000_50" and set limits from the regions that its paper combines.
 
     The options are those of `recast`, but `precision` is that of the limit (by default 0.05), and `region`
     sets the limit from that region alone.
     """
-    search, model_point = load_analysis(analysis), parse_point(point)
-    published = counts_of(search)
-    candidates = _candidates(search, published, region, model_point)
-    default = DEFAULT_PRECISION if events is None and precision is None else precision
-    plain = Goal.of(search, events, default, None, max_events)
+    chosen = Options.of(options, **keywords)
+    search = load_analysis(analysis, chosen)
+    model_point, published = find_point(point, [search], chosen), counts_of(search)
+    candidates = _candidates(search, published, chosen.region, model_point)
+    if chosen.events is None and chosen.precision is None:
+        chosen = replace(chosen, precision=DEFAULT_PRECISION)
+    plain = chosen.goal(search)
     regions = tuple(name for names in candidates for name in names)
     goal = _LimitGoal(regions, plain.events, plain.precision, published, candidates)
-    result = recast_to_goal(
-        search,
-        model_point,
-        goal,
-        engine=engine,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        cache=cache,
-        weighted=weighted,
-        progress=progress,
-    )
+    (result,) = recast_to_goals([Target(search, goal)], model_point, chosen)
     cautions = published.cautions(model_point.model.name, model_point.masses)
     result = replace(result, warnings=result.warnings + cautions)
     return _best_limit(published, candidates, result)

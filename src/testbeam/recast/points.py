@@ -1,115 +1,97 @@
 """Recast one point of a simplified model."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 from testbeam.errors import UserError
-from testbeam.generation.engine import Engine, FastEngine
-from testbeam.models.model import Point, parse_point
-from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, simulate
+from testbeam.generation.source import Source
+from testbeam.models.lookup import parse_point
+from testbeam.models.model import Point
+from testbeam.recast.chunks import simulate_together
+from testbeam.recast.engine import Engine
 from testbeam.recast.executors import open_workers
+from testbeam.recast.fast_engine import FastEngine
+from testbeam.recast.goal import Target
 from testbeam.recast.loading import AnalysisLike, load_analysis
+from testbeam.recast.options import Options
 from testbeam.recast.result import RecastResult, make_result, point_normalisation
 from testbeam.selection import Analysis
 
-ENGINES = ("fast", "delphes", "madgraph")
-_FIRST_CHUNK = 250  # a common region reaches 5% within 500 to 2,000 events
-_DRAWS = 4
+_WORTH_WORKERS = 1000  # events; fewer are done before a worker has started
 
 
 def recast(
-    analysis: AnalysisLike,
-    point: str,
-    *,
-    events: int | None = None,
-    precision: float | None = None,
-    region: str | None = None,
-    engine: str = "fast",
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    cache: bool = True,
-    weighted: bool = True,
-    max_events: int = MAX_EVENTS,
-    progress: Progress | None = None,
+    analysis: AnalysisLike, point: Point | str, options: Options | None = None, **keywords: Any
 ) -> RecastResult:
-    """Predict the yields of every region of `analysis` for a point such as "T6gg_1750_1650".
+    """Predict the yields of every region of a search for a model point.
 
-    It showers `events` events, or goes on until `region` (by default all bins together) reaches `precision`
-    (by default 0.03). `weighted=False` showers every hard process, whatever the analysis's focus.
+    Args:
+        analysis: A search's id, the path of your own folder or .py file, or an `Analysis`.
+        point: A model with its masses in GeV, such as "T6gg_1750_1650".
+        options: See `Options`, whose fields may also be given as keywords. Without `events` it goes on until
+            `region` (by default all bins together) reaches `precision` (by default 0.03).
+
+    Returns:
+        Each region's yields with their Monte Carlo errors, the cut flows, and the ledger.
+
+    >>> result = recast("CMS-SUS-16-046", "TChiWg_700", events=200)
+    >>> result.regions["SR"].edges
+    [600.0, 800.0, 1000.0, 1300.0]
     """
-    search = load_analysis(analysis)
-    return recast_to_goal(
-        search,
-        parse_point(point),
-        Goal.of(search, events, precision, region, max_events),
-        engine=engine,
-        seed=seed,
-        jobs=jobs,
-        scheduler=scheduler,
-        cache=cache,
-        weighted=weighted,
-        progress=progress,
-    )
+    return recast_together([analysis], point, options, **keywords)[0]
 
 
-def recast_to_goal(
-    analysis: Analysis,
-    point: Point,
-    goal: Goal,
-    *,
-    engine: str,
-    seed: int,
-    jobs: int | None,
-    scheduler: str | None,
-    cache: bool,
-    weighted: bool,
-    progress: Progress | None,
-) -> RecastResult:
-    normalisation = point_normalisation(analysis, point)
-    source = make_engine(engine, analysis, point, weighted, progress)
-    if_rare = first_chunk = None
-    if weighted and isinstance(source, FastEngine):
-        if_rare, first_chunk = rare_engine(source, analysis, goal), _FIRST_CHUNK
-        source = replace(source, draws=_DRAWS)
-    if goal.events <= source.chunk_events and jobs is None:
-        jobs = 1
-    with open_workers(jobs, scheduler) as workers:
-        tally = simulate(
-            analysis,
-            source,
-            goal,
-            seed=seed,
+def recast_together(
+    analyses: Sequence[AnalysisLike], point: Point | str, options: Options | None = None, **keywords: Any
+) -> list[RecastResult]:
+    """As `recast`, for several searches that share one set of showered events."""
+    chosen = Options.of(options, **keywords)
+    searches = [load_analysis(analysis, chosen) for analysis in analyses]
+    targets = [Target(search, chosen.goal(search)) for search in searches]
+    return recast_to_goals(targets, find_point(point, searches, chosen), chosen)
+
+
+def find_point(point: Point | str, analyses: Sequence[Analysis], options: Options) -> Point:
+    """Its model may be the user's, one that comes with a search, or ours."""
+    if isinstance(point, Point):
+        return point
+    own = [each.folder / "models" for each in analyses if each.folder and (each.folder / "models").is_dir()]
+    return parse_point(point, options.models, *own)
+
+
+def recast_to_goals(targets: Sequence[Target], point: Point, options: Options) -> list[RecastResult]:
+    if len({analysis.energy_tev for analysis, _ in targets}) != 1:
+        raise UserError("Searches share their events only if they have one collision energy.")
+    normalisations = [point_normalisation(analysis, point) for analysis, _ in targets]
+    engine = make_engine(targets[0].analysis, point, options)
+    is_small = max(goal.events for _, goal in targets) <= _WORTH_WORKERS
+    with open_workers(1 if is_small and options.jobs is None else options.jobs, options.scheduler) as workers:
+        tallies = simulate_together(
+            targets,
+            engine,
+            seed=options.seed,
             workers=workers,
-            cache=cache,
-            progress=progress,
-            if_rare=if_rare,
-            first_chunk=first_chunk,
+            cache=options.cache,
+            progress=options.progress,
         )
-    return make_result(
-        analysis,
-        tally,
-        normalisation,
-        point=point.name,
-        engine=engine,
-        seed=seed,
-        warnings=goal.warnings(tally),
-    )
+    return [
+        make_result(
+            analysis,
+            tally,
+            normalisation,
+            point=point.name,
+            engine=options.engine,
+            seed=options.seed,
+            warnings=goal.warnings(tally),
+            masses_gev=point.spectrum,
+        )
+        for (analysis, goal), tally, normalisation in zip(targets, tallies, normalisations, strict=True)
+    ]
 
 
-def make_engine(
-    name: str, analysis: Analysis, point: Point, weighted: bool = True, progress: Progress | None = None
-) -> Engine:
-    if name not in ENGINES:
-        raise UserError(f"There is no engine '{name}'. The engines are {', '.join(ENGINES)}.")
-    if name == "fast":
-        return FastEngine.for_point(point, analysis.energy_tev, analysis.focus if weighted else None)
+def make_engine(analysis: Analysis, point: Point, options: Options) -> Engine:
+    if options.engine == "fast":
+        return FastEngine(Source.of_point(point, analysis.energy_tev), options.weighted)
     from testbeam.recast.external_engines import external_engine
 
-    return external_engine(name, point, analysis.energy_tev, progress)
-
-
-def rare_engine(engine: Engine, analysis: Analysis, goal: Goal) -> Engine | None:
-    """What takes over when the goal proves far off: more draws and, for a single region, its own focus."""
-    if not isinstance(engine, FastEngine):
-        return None
-    return engine.for_rare_events(analysis.region(goal.regions[0]).focus if len(goal.regions) == 1 else None)
+    return external_engine(options.engine, point, analysis, options.progress)

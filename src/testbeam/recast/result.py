@@ -1,17 +1,16 @@
 """A recast's yields, with the cut flow and the ledger that lead to them."""
 
 import math
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from testbeam.models.cross_sections import cross_section
 from testbeam.models.model import Point
 from testbeam.recast.tally import RegionTally, Tally
 from testbeam.selection import Analysis, Region
 
 FORMAT_VERSION = 1
 _FB_PER_PB = 1000
-_SQUARK_STATES_IN_TABLE = 10
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Normalisation:
 class RegionResult:
     observable: str
     edges: list[float]
-    """Lower edges. The last bin is open."""
+    """Lower edges. For bins that are no histogram's, their numbers from 0."""
     yields: list[float]
     errors: list[float]
     """Monte Carlo errors. A bin that no event reached has 0 ± 0."""
@@ -36,6 +35,10 @@ class RegionResult:
     """The number of simulated events in each bin."""
     efficiency: float
     precision: float | None
+    upper: float | None = None
+    """Where the last bin ends, unless it is open."""
+    bins: list[str] = field(default_factory=list)
+    """The bins' names."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,9 @@ class RecastResult:
     regions: dict[str, RegionResult]
     cutflow: dict[str, list[CutflowStep]]
     warnings: tuple[str, ...] = ()
+    detector: str | None = None
+    masses_gev: dict[str, float] = field(default_factory=dict)
+    """Of the new particles, by PDG code."""
 
     @property
     def xsec_pb(self) -> float:
@@ -85,17 +91,25 @@ class RecastResult:
 
 
 def point_normalisation(analysis: Analysis, point: Point) -> Normalisation:
-    """The working group's cross section, for as many squark states as the analysis assumes."""
-    model, mass = point.model, point.masses[0]
-    table = cross_section(model.production, mass, analysis.energy_tev)
-    xsec_pb, source = table.xsec_pb, f"{model.production} at {mass:g} GeV, {table.order}: {table.source}"
-    if model.production == "squark":
-        xsec_pb *= analysis.squark_states / _SQUARK_STATES_IN_TABLE
+    """The working group's cross section, at the order and for the squark states that the analysis assumes."""
+    model = point.model
+    entries = point.cross_sections(analysis.energy_tev, analysis.xsec_order, analysis.squark_states)
+    tables: dict[str, float] = {}
+    for part in model.produced:
+        name = f"{part.table} at {point.spectrum[abs(part.pair[0])]:g} GeV"
+        tables[name] = tables.get(name, 0) + part.times
+    named = " + ".join(name if times == 1 else f"{times:g} × {name}" for name, times in tables.items())
+    source = f"{named}, {entries[0][0].order}: {entries[0][0].source}"
+    if any(part.table == "squark" for part in model.produced):
         source += f"; {analysis.squark_states} squark states, as in {analysis.id}"
-    if not model.requires:
+    xsec_pb = sum(entry.xsec_pb * times for entry, times in entries)
+    limits = [f"particles {' and '.join(map(str, model.requires))}"] if model.requires else []
+    limits += [f"every {boson} decaying to {' or '.join(map(str, to))}" for boson, to in model.forced.items()]
+    if not limits:
         return Normalisation(xsec_pb, source)
-    products = " and ".join(map(str, model.requires))
-    return Normalisation(xsec_pb, source, model.branching, f"{model.name}: events with particles {products}")
+    return Normalisation(
+        xsec_pb, source, model.branching, f"{model.name}: events with {', and '.join(limits)}"
+    )
 
 
 def make_result(
@@ -107,6 +121,7 @@ def make_result(
     engine: str,
     seed: int,
     warnings: tuple[str, ...] = (),
+    masses_gev: Mapping[int, float] | None = None,
 ) -> RecastResult:
     produced = normalisation.xsec_pb * _FB_PER_PB * normalisation.branching * analysis.luminosity_fb
     return RecastResult(
@@ -121,7 +136,9 @@ def make_result(
         normalisation=normalisation,
         regions={region.name: _region_result(region, tally, produced) for region in analysis.regions},
         cutflow={name: _cutflow(region, tally, produced) for name, region in tally.regions.items()},
-        warnings=warnings,
+        warnings=(*analysis.warnings, *warnings),
+        detector=analysis.apparatus.name,
+        masses_gev={str(code): mass for code, mass in (masses_gev or {}).items()},
     )
 
 
@@ -131,12 +148,14 @@ def _region_result(region: Region, tally: Tally, produced: float) -> RegionResul
     precision = tally.precision([region.name])
     return RegionResult(
         observable=region.observable,
-        edges=[float(edge) for edge in region.edges],
+        edges=region.lower_edges,
         yields=(produced * efficiency).tolist(),
         errors=(produced * error).tolist(),
         entries=bins[2].astype(int).tolist(),
         efficiency=float(efficiency.sum()),
         precision=precision if math.isfinite(precision) else None,
+        upper=region.upper,
+        bins=region.bin_names,
     )
 
 

@@ -4,41 +4,30 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import as_completed
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from testbeam.errors import UserError
 from testbeam.files import read_text, write_json
-from testbeam.generation.engine import simulation_digest
-from testbeam.models.model import Point, find_model
-from testbeam.recast.chunks import Goal, NothingPasses, Progress
+from testbeam.models.lookup import find_model
+from testbeam.models.model import Model, Point
 from testbeam.recast.counts import counts_of
 from testbeam.recast.executors import Workers, open_workers
+from testbeam.recast.goal import NothingPasses
 from testbeam.recast.grid import grid_points
 from testbeam.recast.limits import FORMAT_VERSION, limit
 from testbeam.recast.loading import load_analysis
+from testbeam.recast.options import Options, Progress
 from testbeam.recast.result import point_normalisation
 from testbeam.selection import Analysis
 
 MAX_EVENTS = 100_000
 _PACKAGE = Path(__file__).parents[1]
-_SELECTION_AND_FIT = ("selection/*.*", "analyses/data/*.toml", "recast/*.py")
+_PHYSICS = ("events", "models", "generation", "detectors", "programs", "selection", "recast")
 
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Settings:
-    """All that a point's numbers depend on, beside the analysis and the code."""
-
-    events: int | None
-    precision: float | None
-    region: str | None
-    engine: str
-    seed: int
-    max_events: int
 
 
 def scan(
@@ -46,36 +35,39 @@ def scan(
     model: str,
     grid: Sequence[str],
     out: str | Path,
-    *,
-    events: int | None = None,
-    precision: float | None = None,
-    region: str | None = None,
-    engine: str = "fast",
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    cache: bool = True,
-    max_events: int = MAX_EVENTS,
-    progress: Progress | None = None,
+    options: Options | None = None,
+    **keywords: Any,
 ) -> list[Row]:
     """`limit` at each point of a grid such as ["800:1200:100", "0,200,400"], as its JSON with `masses`.
 
     The list is also written to `out`/scan.json. Points with a closed decay or no cross section are left out.
     """
-    say = progress or (lambda _: None)
-    search = load_analysis(analysis)
+    chosen = Options.of(options, **keywords)
+    say = chosen.progress or (lambda _: None)
+    search = load_analysis(analysis, chosen)
     counts_of(search)
-    Goal.of(search, events, precision, region, max_events)
-    settings = _Settings(events, precision, region, engine, seed, max_events)
-    points = _possible_points(search, model, grid, say)
-    folder = Path(out) / "points" / _fingerprint(analysis, settings)
+    chosen.goal(search)
+    own_models = search.folder / "models" if search.folder and (search.folder / "models").is_dir() else None
+    points = _possible_points(search, find_model(model, chosen.models, own_models), grid, say)
+    # What is left are the options that a point's numbers depend on.
+    names = ("events", "precision", "region", "engine", "weighted", "seed")
+    settings = Options(
+        **{name: getattr(chosen, name) for name in names}, max_events=chosen.max_events or MAX_EVENTS
+    )
+    folder = (
+        Path(out)
+        / "points"
+        / _fingerprint(search.folder or Path(analysis), search, points[0].model, settings)
+    )
     rows = {point.name: row for point in points if (row := _stored(folder / f"{point.name}.json"))}
     waiting = [point for point in points if point.name not in rows]
     say(f"{len(points)} points: {len(rows)} kept from before, {len(waiting)} to do")
     if waiting:
         folder.mkdir(parents=True, exist_ok=True)
-        with open_workers(jobs, scheduler) as workers:
-            for row in _as_finished(workers, partial(_limit_row, search, settings, cache), waiting):
+        with open_workers(chosen.jobs, chosen.scheduler) as workers:
+            for row in _as_finished(
+                workers, partial(_limit_row, search, replace(settings, jobs=1, cache=chosen.cache)), waiting
+            ):
                 write_json(folder / f"{row['point']}.json", row)
                 rows[row["point"]] = row
                 say(f"[{len(rows)}/{len(points)}] {row['point']}: {_verdict(row)}")
@@ -84,8 +76,8 @@ def scan(
     return ordered
 
 
-def _possible_points(analysis: Analysis, model: str, grid: Sequence[str], say: Progress) -> list[Point]:
-    candidates, left_out = grid_points(find_model(model), grid)
+def _possible_points(analysis: Analysis, model: Model, grid: Sequence[str], say: Progress) -> list[Point]:
+    candidates, left_out = grid_points(model, grid)
     points = []
     for point in candidates:
         try:
@@ -100,14 +92,20 @@ def _possible_points(analysis: Analysis, model: str, grid: Sequence[str], say: P
     return points
 
 
-def _fingerprint(analysis: str | Path, settings: _Settings) -> str:
+def _fingerprint(source: Path, analysis: Analysis, model: Model, settings: Options) -> str:
     """Points that were made with other settings, cuts or code stay on disk, but are not reused."""
-    from testbeam.analyses import source_path
-
-    source = Path(analysis) if Path(analysis).suffix == ".py" else source_path(str(analysis))
-    code = sorted(path for pattern in _SELECTION_AND_FIT for path in _PACKAGE.glob(pattern))
-    digest = hashlib.sha256(f"{settings} {simulation_digest()}".encode())
-    for path in (source, *code):
+    own = [*source.glob("*.py"), *source.glob("*.toml")] if source.is_dir() else [source]
+    code = [
+        path
+        for part in _PHYSICS
+        for path in (_PACKAGE / part).rglob("*.*")
+        if "library" not in path.parts[-2:]
+    ]
+    regions = [region.name for region in analysis.regions]
+    digest = hashlib.sha256(
+        f"{settings} {model!r} {analysis.apparatus!r} {analysis.xsec_order} {regions}".encode()
+    )
+    for path in (*sorted(own), *sorted(path for path in code if path.suffix != ".pyc")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -137,19 +135,17 @@ def _as_finished(workers: Workers, job: Callable[[Point], Row], points: Sequence
             future.cancel()
 
 
-def _limit_row(analysis: Analysis, settings: _Settings, cache: bool, point: Point) -> Row:
-    options: dict[str, Any] = asdict(settings) | {"jobs": 1, "cache": cache}
+def _limit_row(analysis: Analysis, options: Options, point: Point) -> Row:
     try:
         try:
-            result = limit(analysis, point.name, **options)
+            result = limit(analysis, point, options)
         except NothingPasses as nothing:
             # One event is enough for a row that has no limit.
-            one_event: dict[str, Any] = options | {"events": 1, "precision": None}
-            result = limit(analysis, point.name, **one_event)
+            result = limit(analysis, point, options, events=1, precision=None)
             result = replace(result, warnings=(str(nothing),))
     except UserError as error:
         raise UserError(f"{point.name}: {error} The finished points are kept.") from None
-    return result.to_json() | {"masses": dict(zip(point.model.masses, point.masses, strict=True))}
+    return result.to_json() | {"masses": point.named_masses}
 
 
 def _verdict(row: Row) -> str:

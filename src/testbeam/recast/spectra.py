@@ -8,17 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from testbeam.errors import UserError
-from testbeam.generation.engine import FastEngine
+from testbeam.generation.source import Source
 from testbeam.generation.user_spectrum import Production, UserSpectrum
-from testbeam.recast.chunks import Goal, Progress, chunk_seed, simulate
+from testbeam.recast.chunks import simulate
+from testbeam.recast.engine import chunk_seed
 from testbeam.recast.event_files import OPEN_CHANNELS
 from testbeam.recast.executors import Workers
+from testbeam.recast.fast_engine import FastEngine
+from testbeam.recast.goal import Goal
 from testbeam.recast.mixtures import mixed
+from testbeam.recast.options import Progress
 from testbeam.recast.result import Normalisation, RecastResult, make_result
 from testbeam.recast.tally import Tally
 from testbeam.selection import Analysis
 
-_PILOT_EVENTS = 200
+_PILOT_EVENTS, _CHUNK_EVENTS = 200, 1000
 _CHUNKS_PER_ROUND = 4
 _NOTABLE_SHARE = 0.1
 
@@ -34,11 +38,12 @@ def recast_spectrum(
     seed: int,
     workers: Workers,
     cache: bool,
+    weighted: bool,
     progress: Progress | None,
 ) -> RecastResult:
     spectrum = UserSpectrum(path, analysis.energy_tev, analysis.luminosity_fb, pairs, invisible, xsec_pb)
     parts = spectrum.parts
-    engines = [FastEngine(*spectrum.pythia_input([part.pair]), analysis.focus) for part in parts]
+    engines = [FastEngine(Source(*spectrum.pythia_input([part.pair])), weighted) for part in parts]
     warnings = list(spectrum.warnings)
     if len(parts) == 1:
         tally = simulate(
@@ -116,7 +121,7 @@ class _Mixture:
         spreads = variances * events
         plan: list[tuple[int, int]] = []
         while most_events > 0 and len(plan) < _CHUNKS_PER_ROUND:
-            size = min(self.engines[0].chunk_events, most_events)
+            size = min(_CHUNK_EVENTS, most_events)
             index = int(np.argmax(spreads / events - spreads / (events + size)))
             plan.append((index, size))
             events[index] += size

@@ -3,20 +3,22 @@
 import hashlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from testbeam.errors import UserError
 from testbeam.formats.lhe import read_lhe_events
-from testbeam.recast.chunks import MAX_EVENTS, Goal, Progress, chunk_seed
 from testbeam.recast.delphes_files import tally_delphes
+from testbeam.recast.engine import chunk_seed
 from testbeam.recast.event_files import FileTally, Reading, pooled_normalisation, tally_file
 from testbeam.recast.executors import open_workers
+from testbeam.recast.goal import Goal
 from testbeam.recast.hepmc_files import HepmcFile, first_hepmc_events
 from testbeam.recast.lhe_files import LheFile
 from testbeam.recast.loading import AnalysisLike, load_analysis
 from testbeam.recast.mixtures import mixed
+from testbeam.recast.options import Options
 from testbeam.recast.result import RecastResult, make_result
 from testbeam.recast.spectra import recast_spectrum
 
@@ -27,26 +29,18 @@ _IDENTIFYING_EVENTS = 20
 
 def recast_file(
     analysis: AnalysisLike,
+    options: Options | None = None,
     *,
     slha: str | Path | None = None,
     lhe: Files = (),
     hepmc: Files = (),
     delphes: Files = (),
     xsec_pb: float | None = None,
-    events: int | None = None,
-    precision: float | None = None,
-    region: str | None = None,
     pairs: Sequence[tuple[int, int]] = (),
     qcut: float | None = None,
     invisible: Sequence[int] = (),
     weight: str | None = None,
-    seed: int = 1,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    cache: bool = True,
-    weighted: bool = True,
-    max_events: int = MAX_EVENTS,
-    progress: Progress | None = None,
+    **keywords: Any,
 ) -> RecastResult:
     """Predict every region's yields for a spectrum, or for event files of one kind and one process.
 
@@ -54,13 +48,16 @@ def recast_file(
     many of each. `slha` beside `lhe` replaces the spectrum in its header. `pairs` of PDG codes limit what a
     spectrum produces.
     """
-    search = load_analysis(analysis)
-    goal = Goal.of(search, events, precision, region, max_events)
+    chosen = Options.of(options, **keywords)
+    search = load_analysis(analysis, chosen)
+    goal, seed, progress = chosen.goal(search), chosen.seed, chosen.progress
+    if chosen.engine != "fast":
+        raise UserError("Another engine goes with a model point: your own files use the fast one.")
     kind, paths = _one_kind(lhe=lhe, hepmc=hepmc, delphes=delphes)
     _check_options(
         kind or "slha",
         slha=slha,
-        precision=precision,
+        precision=chosen.precision,
         qcut=qcut,
         invisible=invisible or None,
         pair=pairs or None,
@@ -73,8 +70,7 @@ def recast_file(
     if kind is None:
         if spectrum is None:
             raise UserError("Give an SLHA, LHE, HepMC or Delphes file.")
-        search = search if weighted else replace(search, focus=None)
-        with open_workers(jobs, scheduler) as workers:
+        with open_workers(chosen.jobs, chosen.scheduler) as workers:
             return recast_spectrum(
                 search,
                 spectrum,
@@ -84,7 +80,8 @@ def recast_file(
                 invisible=unseen,
                 seed=seed,
                 workers=workers,
-                cache=cache,
+                cache=chosen.cache,
+                weighted=chosen.weighted,
                 progress=progress,
             )
     _refuse_repeats(kind, paths)
@@ -94,9 +91,9 @@ def recast_file(
         "delphes": tally_delphes,
     }
     seeds = (chunk_seed(seed, index) for index in count())
-    with open_workers(jobs, scheduler) as workers:
+    with open_workers(chosen.jobs, chosen.scheduler) as workers:
         reading = Reading(
-            [search], workers, seeds, events, unseen, xsec_pb is None, progress or (lambda _: None)
+            [search], workers, seeds, chosen.events, unseen, xsec_pb is None, progress or (lambda _: None)
         )
         files = {path: readers[kind](path, reading) for path in paths}
     tallies = [file.tallies[0] for file in files.values()]

@@ -1,11 +1,15 @@
 """What an analysis is written with: regions, cut flows and kinematic variables."""
 
+from testbeam.events.clustering import Jets
 from testbeam.events.schema import Events
-from testbeam.generation.focus import Focus
-from testbeam.selection.analysis import Analysis, Region
+from testbeam.selection.analysis import Analysis
+from testbeam.selection.columns import flat
 from testbeam.selection.cutflow import Cutflow, Selected
-from testbeam.selection.kinematics import apart_from, delta_phi, mt2, nth, transverse_mass
+from testbeam.selection.focus import Focus
+from testbeam.selection.kinematics import aplanarity, delta_phi, mct, mt2, nth, transverse_mass
+from testbeam.selection.objects import apart_from, recluster, remove_overlap, same_flavour_pairs
 from testbeam.selection.radiation import isr_jet_weights, isr_pt_weights
+from testbeam.selection.region import Region
 from testbeam.selection.topness import modified_topness
 
 __all__ = [
@@ -13,14 +17,21 @@ __all__ = [
     "Cutflow",
     "Events",
     "Focus",
+    "Jets",
     "Region",
     "Selected",
     "apart_from",
+    "aplanarity",
     "delta_phi",
+    "flat",
     "isr_jet_weights",
     "isr_pt_weights",
+    "mct",
     "modified_topness",
     "mt2",
     "nth",
+    "recluster",
+    "remove_overlap",
+    "same_flavour_pairs",
     "transverse_mass",
 ]

@@ -2,52 +2,44 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 
+from testbeam.detectors.detector import Detector
+from testbeam.detectors.lookup import RELEASED_DETECTOR, find_detector
 from testbeam.errors import UserError
+from testbeam.events.clustering import Jets
 from testbeam.events.schema import Events, Floats
-from testbeam.generation.focus import Focus
 from testbeam.selection.cutflow import Selected
-
-
-@dataclass(frozen=True)
-class Region:
-    name: str
-    observable: str
-    edges: Sequence[float]
-    """Lower edges. The last bin is open."""
-    _: KW_ONLY
-    observed: Sequence[float] | None = None
-    background: Sequence[float] | None = None
-    background_error: Sequence[float] | None = None
-    focus: Focus | None = None
-    """Takes over from the analysis's focus when a precision is asked in this region and it proves rare."""
-
-    def __post_init__(self) -> None:
-        rising = all(low < high for low, high in pairwise(self.edges))
-        if not (len(self.edges) and rising and all(map(math.isfinite, self.edges))):
-            raise UserError(f"Region {self.name}: give the bins' lower edges, finite and rising.")
-        for column in ("observed", "background", "background_error"):
-            counts = getattr(self, column)
-            if counts is not None and len(counts) != len(self.edges):
-                raise UserError(f"Region {self.name}: `{column}` needs one value for each lower edge.")
+from testbeam.selection.focus import Focus
+from testbeam.selection.region import Region
 
 
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
+    """A search's folder is read into one of these. A single file may also define it, as ANALYSIS."""
+
     id: str
     luminosity_fb: float
     regions: Sequence[Region]
     select: Callable[[Events], Mapping[str, Selected]]
     energy_tev: float = 13
+    detector: Detector | Path | str = RELEASED_DETECTOR
+    jets: Mapping[str, Jets] = field(default_factory=dict)
+    """Further kinds of jet, by the name of their column in the events."""
     reweight: Callable[[Events], Floats] | None = None
     """Weights that change the events' mix but not the cross section: they are scaled to a mean of 1."""
     focus: Focus | None = None
     squark_states: int = 10
     """How many degenerate light squarks the paper's squark models have."""
+    xsec_order: str | None = None
+    """That of the paper's cross sections. Without it, the lowest that the working group gives."""
     covariance: Sequence[Sequence[float]] | None = None
     """Of the background, over the bins of all regions in order."""
+    folder: Path | None = None
+    """The search's folder, if it has one."""
+    warnings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         names = [region.name.casefold() for region in self.regions]
@@ -56,9 +48,32 @@ class Analysis:
         if not 0 < self.luminosity_fb < math.inf:
             raise UserError(f"Analysis {self.id}: luminosity_fb must be a positive number.")
 
+    @cached_property
+    def apparatus(self) -> Detector:
+        """The `detector`, read."""
+        return find_detector(self.detector, self.folder)
+
     def region(self, name: str) -> Region:
         for region in self.regions:
             if region.name.casefold() == name.casefold():
                 return region
         known = ", ".join(region.name for region in self.regions)
         raise UserError(f"{self.id} has no region '{name}'. Its regions are {known}.")
+
+    def with_view(
+        self,
+        region: str,
+        variable: str,
+        edges: Sequence[float],
+        *,
+        upper: float | None = None,
+        without: Sequence[str] | None = None,
+    ) -> "Analysis":
+        """This analysis with one more region, its last: the events of `region`, in bins of `variable`.
+
+        The cuts on that variable are left out, or else those on the variables in `without`.
+        """
+        shown = self.region(region).name
+        left_out = (variable,) if without is None else tuple(without)
+        view = Region(f"{shown}:{variable}", variable, edges, upper=upper, view_of=shown, without=left_out)
+        return replace(self, regions=[*self.regions, view])

@@ -6,9 +6,8 @@ import awkward as ak
 import mt2 as lester_nachman
 import numpy as np
 
-from testbeam.events.cones import Neighbourhood
-from testbeam.events.particles import Particles
 from testbeam.events.schema import Floats
+from testbeam.selection.columns import flat, rows_of
 
 
 def nth(objects: ak.Array, index: int) -> ak.Array:
@@ -22,36 +21,39 @@ def delta_phi(first: ak.Array, second: ak.Array) -> Any:
 
 
 def transverse_mass(visible: ak.Array, ptmiss: ak.Array) -> Any:
-    return np.sqrt(2 * visible["pt"] * ptmiss["pt"] * (1 - np.cos(visible["phi"] - ptmiss["phi"])))
+    """MT of a massless visible object and the missing momentum."""
+    return np.sqrt(2 * visible.pt * ptmiss.pt * (1 - np.cos(visible.phi - ptmiss.phi)))
 
 
-def apart_from(objects: ak.Array, others: ak.Array, radius: float) -> ak.Array:
-    """The objects with none of their event's `others` within ΔR < `radius`."""
-    own = _directions(objects)
-    near = Neighbourhood(_directions(others)).within(own, radius)
-    return objects[ak.unflatten(np.bincount(near.centre, minlength=len(own)) == 0, ak.num(objects["eta"]))]
-
-
-def _directions(objects: ak.Array) -> Particles:
-    eta, phi = (ak.to_numpy(ak.flatten(objects[name])) for name in ("eta", "phi"))
-    event = np.repeat(np.arange(len(objects)), ak.to_numpy(ak.num(objects["eta"])))
-    return Particles.directions(event, eta, phi)
-
-
-def mt2(first: ak.Array, second: ak.Array, ptmiss: ak.Array) -> Floats:
-    """The stransverse mass for massless invisible particles (arXiv:1411.4312), or NaN."""
-    columns = [
-        *(flat(getattr(visible, name)) for visible in (first, second) for name in ("mass", "px", "py")),
-        flat(ptmiss.px),
-        flat(ptmiss.py),
-    ]
-    present = np.isfinite(sum(columns, start=np.zeros(len(ptmiss))))
-    values = np.full(len(present), np.nan)
-    values[present] = lester_nachman.mt2(*(column[present] for column in columns), 0.0, 0.0)
+def mct(first: ak.Array, second: ak.Array) -> Floats:
+    """The contransverse mass, sqrt((ET1 + ET2)² − (pT1 − pT2)²) (arXiv:0802.2879), or NaN."""
+    (mass_1, *pt_1), (mass_2, *pt_2) = _transverse(first), _transverse(second)
+    energy = np.hypot(mass_1, np.hypot(*pt_1)) + np.hypot(mass_2, np.hypot(*pt_2))
+    values: Floats = np.sqrt(np.maximum(energy**2 - (np.subtract(pt_1, pt_2) ** 2).sum(axis=0), 0))
     return values
 
 
-def flat(column: ak.Array) -> Floats:
-    """One number per event, with NaN for None."""
-    values: Floats = np.ma.filled(ak.to_numpy(column).astype(float), np.nan)
+def mt2(
+    first: ak.Array, second: ak.Array, ptmiss: ak.Array, masses: tuple[float, float] = (0.0, 0.0)
+) -> Floats:
+    """The stransverse mass (arXiv:1411.4312), with the `masses` of the two invisible particles, or NaN."""
+    columns = [*_transverse(first), *_transverse(second), flat(ptmiss.px), flat(ptmiss.py)]
+    present = np.isfinite(sum(columns, start=np.zeros(len(ptmiss))))
+    values = np.full(len(present), np.nan)
+    values[present] = lester_nachman.mt2(*(column[present] for column in columns), *masses)
+    return values
+
+
+def _transverse(visible: ak.Array) -> list[Floats]:
+    return [np.maximum(flat(visible.mass), 0), flat(visible.px), flat(visible.py)]
+
+
+def aplanarity(objects: ak.Array) -> Floats:
+    """3/2 of the least eigenvalue of each event's momentum tensor, Σ pᵢpⱼ / Σ p². 0 if it is empty."""
+    rows, tensor = rows_of(objects), np.zeros((len(objects), 3, 3))
+    momenta = rows.momenta()[:3]
+    for i, j in zip(*np.tril_indices(3), strict=True):
+        tensor[:, i, j] = np.bincount(rows.event, momenta[i] * momenta[j], len(objects))
+    least = np.linalg.eigvalsh(tensor)[:, 0].clip(min=0)
+    values: Floats = 1.5 * least / np.maximum(np.trace(tensor, axis1=1, axis2=2), 1e-12)
     return values

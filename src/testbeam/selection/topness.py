@@ -1,4 +1,4 @@
-"""Modified topness (CMS-SUS-16-051, Equation 1), for many events at once.
+"""Modified topness (arXiv:1706.04402, Equation 1), for many events at once.
 
 S asks how well the event fits tt → 2ℓ with one lepton lost. Each of its two terms is least, over the
 longitudinal momentum that only it holds, where the invariant mass is nearest its target. That mass can
@@ -10,7 +10,7 @@ import awkward as ak
 import numpy as np
 
 from testbeam.events.schema import Floats
-from testbeam.selection.kinematics import flat
+from testbeam.selection.columns import flat
 
 # The masses are those of CMS's implementation; the resolutions are the paper's.
 W_MASS, TOP_MASS = 81.0, 172.0

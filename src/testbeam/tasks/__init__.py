@@ -1,6 +1,6 @@
 """Task data, prompts, hidden references and scoring. The plot is in `testbeam.tasks.plot`."""
 
-from testbeam.tasks.catalogue import find_task, list_tasks, select_tasks
+from testbeam.tasks.catalogue import find_task, list_tasks, select_tasks, suites
 from testbeam.tasks.prompt import prompt_for, write_workspace
 from testbeam.tasks.scoring import DEFAULT_TAU, Score, score_file, score_values, score_workspace
 from testbeam.tasks.task import Reference, Task
@@ -18,6 +18,7 @@ __all__ = [
     "score_values",
     "score_workspace",
     "select_tasks",
+    "suites",
     "write_task",
     "write_workspace",
 ]

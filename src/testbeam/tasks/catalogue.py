@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
+from testbeam.catalogue.search import ANALYSIS_FILE, BUILT_IN, CARD, VARIABLE
 from testbeam.errors import UserError
+from testbeam.formats.toml_file import read_toml, users_folders
 from testbeam.tasks.collider_bench import read_collider_bench_task
 from testbeam.tasks.task import DATA, Task
-from testbeam.tasks.toml_fields import Fields
 from testbeam.tasks.toml_tasks import read_toml_tasks
 
 # Tasks are read on demand, because a Collider-Bench task costs two YAML files.
@@ -26,7 +27,7 @@ def find_task(task_id: str, tasks_dir: Path | None = None) -> Task:
 
 
 def select_tasks(names: Sequence[str], tasks_dir: Path | None = None) -> list[Task]:
-    """Tasks by id, without repeats. `cms` is the ten main tasks, and `all` is what `list_tasks` gives."""
+    """Tasks by id or by the name of a suite, without repeats. `all` is what `list_tasks` gives."""
     index = _everything(tasks_dir)
     groups = suites() | {"all": list(_built_in() if tasks_dir is None else _index(tasks_dir))}
     tasks = [_find(task_id, index) for name in names for task_id in groups.get(name, [name])]
@@ -34,8 +35,17 @@ def select_tasks(names: Sequence[str], tasks_dir: Path | None = None) -> list[Ta
 
 
 def suites() -> dict[str, list[str]]:
-    """The ids of each suite's tasks, in the order in which the leaderboard shows the suites."""
-    return {"cms": [task_id for task_id, load in _built_in().items() if load().mode == "shape_norm"]}
+    """The frozen lists of task ids, by name, in the order in which the leaderboard shows them.
+
+    >>> len(suites()["cms"])
+    10
+    """
+    return read_toml(DATA / "suites.toml")
+
+
+def solvable(task: Task) -> Task:
+    """A Collider-Bench folder names no model point or region, but our task with the same id does."""
+    return task if task.point or task.id not in _ours() else _ours()[task.id]()
 
 
 def _find(task_id: str, index: _Index) -> Task:
@@ -51,12 +61,20 @@ def _everything(tasks_dir: Path | None) -> _Index:
     return _built_in() | ({} if tasks_dir is None else _index(tasks_dir))
 
 
-@cache
 def _built_in() -> _Index:
-    return _index(DATA / "cms")
+    """Those of our searches, and of the user's that --searches names."""
+    index = dict(_ours())
+    for folder in list(users_folders(VARIABLE))[::-1]:
+        index |= _index(folder, may_be_empty=True)
+    return dict(sorted(index.items()))
 
 
-def _index(folder: Path) -> _Index:
+@cache
+def _ours() -> _Index:
+    return {task_id: cache(load) for task_id, load in _index(BUILT_IN).items()}
+
+
+def _index(folder: Path, may_be_empty: bool = False) -> _Index:
     if not folder.is_dir():
         raise UserError(f"{folder}: is not a folder of tasks.")
     index: _Index = {}
@@ -66,7 +84,7 @@ def _index(folder: Path) -> _Index:
             if origins.setdefault(task_id, path) != path:
                 raise UserError(f"{path}: has the id {task_id}, as does {origins[task_id]}. Rename one.")
             index[task_id] = load
-    if not index:
+    if not index and not may_be_empty:
         raise UserError(f"{folder}: holds no task. A task is a file ID.toml, or a folder with task.toml.")
     return dict(sorted(index.items()))
 
@@ -75,6 +93,9 @@ def _task_files(folder: Path) -> Iterator[Path]:
     """Other TOML files beside or below a task.toml are that task's inputs."""
     if (folder / "task.toml").is_file():
         yield folder / "task.toml"
+        return
+    if (folder / CARD).is_file() and (folder / ANALYSIS_FILE).is_file():
+        yield from sorted(folder.glob("tasks/*.toml"))
         return
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or path.name in ("shared", "pyproject.toml"):
@@ -86,12 +107,5 @@ def _task_files(folder: Path) -> Iterator[Path]:
 
 
 def _tasks_in(path: Path) -> _Index:
-    fields = Fields.read(path)
-    if "task" in fields.content:
-        task_id = fields.table("task").name("id", path.parent.name)
-        return {task_id: partial(read_collider_bench_task, path.parent, fields)}
-    return {task.id: partial(_same, task) for task in read_toml_tasks(path, fields)}
-
-
-def _same(task: Task) -> Task:
-    return task
+    content = read_toml(path)
+    return read_collider_bench_task(path, content) if "task" in content else read_toml_tasks(path, content)

@@ -3,18 +3,23 @@
 import json
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
+from testbeam.catalogue import known_search
 from testbeam.errors import UserError
 from testbeam.files import MIB, read_text
 from testbeam.formats.hepdata import Cell, Interval, Series, Table, bin_name, parse_table
 from testbeam.formats.hepdata_submission import MAX_SUBMISSION_BYTES, same_name, same_units
+from testbeam.formats.toml_file import Name, validated
 from testbeam.formats.workspace_files import read_workspace_text
-from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S, MODES, Mode, Reference, Statement, Task
-from testbeam.tasks.toml_fields import Fields
+from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S, Mode, Reference, Statement, Task
+from testbeam.tasks.task_file import AnyCaseMode, Duration, Words
 
 RUN_INFO = "run_info.json"
 
@@ -77,10 +82,38 @@ def adapt_to_run(task: Task, folder: Path) -> Task:
     return replace(task, template=replace(ours, bins=tuple(bins), series=(series,)))
 
 
-def read_collider_bench_task(folder: Path, fields: Fields) -> Task:
-    about, metadata = fields.table("task"), fields.table("metadata")
-    paper = about.name("paper")
-    mode = fields.table("metrics").choice("mode", MODES, "shape_norm")
+class _About(BaseModel, defer_build=True):
+    id: Name | None = None
+    paper: Name
+    observable: Words = ""
+
+
+class _Metadata(BaseModel, defer_build=True):
+    difficulty: Words = "unrated"
+    walltime: Duration = DEFAULT_TIME_LIMIT_S
+
+
+class _Metrics(BaseModel, defer_build=True):
+    mode: AnyCaseMode = "shape_norm"
+
+
+class _TaskToml(BaseModel, defer_build=True):
+    """Its other keys do not affect a score."""
+
+    task: _About
+    metadata: _Metadata
+    metrics: _Metrics
+
+
+def read_collider_bench_task(path: Path, content: Mapping[str, Any]) -> dict[str, Callable[[], Task]]:
+    """By its id, from its task.toml."""
+    file = validated(_TaskToml, {"metadata": {}, "metrics": {}, **content}, path)
+    task_id = file.task.id or path.resolve().parent.name
+    return {task_id: partial(_task, path.parent, file, task_id)}
+
+
+def _task(folder: Path, file: _TaskToml, task_id: str) -> Task:
+    paper, mode = file.task.paper, file.metrics.mode
     templates = sorted((folder / "template").glob("*.yaml"))
     if len(templates) != 1:
         raise UserError(f"{folder / 'template'}: must hold one .yaml file, not {len(templates)}.")
@@ -89,19 +122,20 @@ def read_collider_bench_task(folder: Path, fields: Fields) -> Task:
     shared = _shared_folder(folder, paper)
     pdf = shared / "paper" / f"{paper}.pdf"
     return Task(
-        id=about.name("id", folder.name),
+        id=task_id,
         paper=paper,
         mode=mode,
-        difficulty=metadata.text("difficulty", "unrated"),
+        difficulty=file.metadata.difficulty,
         template=template,
         template_text=text,
         template_name=templates[0].name,
         reference=_reference(shared / "reference" / templates[0].name, template, mode),
         statement=Statement(text=read_text(folder / "TASK.md", MIB).strip()),
-        time_limit_s=metadata.duration("walltime", DEFAULT_TIME_LIMIT_S),
+        time_limit_s=file.metadata.walltime,
         inputs=_files_below(folder / "artifacts") | _files_below(shared / "object_efficiencies"),
         paper_file=pdf if pdf.is_file() else None,
-        observable=about.optional_text("observable"),
+        observable=file.task.observable or None,
+        search=known_search(paper),
     )
 
 

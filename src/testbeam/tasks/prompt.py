@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from testbeam.files import read_text, write_text
-from testbeam.tasks.descriptions import describe_region, search_subject
+from testbeam.tasks.descriptions import describe_region
 from testbeam.tasks.scoring import DEFAULT_TAU
 from testbeam.tasks.task import DATA, Task
 
@@ -20,9 +20,9 @@ def prompt_for(task: Task, *, with_paper: bool = True) -> str:
             task=task,
             tau=DEFAULT_TAU,
             with_paper=with_paper,
-            subject=search_subject(task.paper),
+            search=task.search,
             signal=task.statement.signal,
-            selection=task.statement.selection or describe_region(task.paper, task.region),
+            selection=task.statement.selection or describe_region(task.search, task.region),
             observable=task.observable,
             edges=f"{', '.join(f'{edge:g}' for edge in task.edges)} {task.units}".strip(),
             energy_gev=task.template.metadata.get("cm_energy_gev"),

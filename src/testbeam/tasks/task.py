@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
+from testbeam.catalogue import Search
 from testbeam.errors import UserError
 from testbeam.formats.hepdata import Table
 
@@ -56,6 +57,11 @@ class Task:
     observable: str | None = None
     edges: tuple[float, ...] = ()
     units: str = ""
+    upper: float | None = None
+    variable: str | None = None
+    without: tuple[str, ...] = ()
+    search: Search | None = field(default=None, repr=False)
+    """The paper's folder, ours or the user's, if it has one."""
 
     @property
     def result_path(self) -> str:

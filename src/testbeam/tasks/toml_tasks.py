@@ -1,39 +1,37 @@
 """Tasks in testbeam's own form, one TOML file each: read them, and write new ones."""
 
 import json
+import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
+from testbeam.catalogue import Search, known_search, read_search
+from testbeam.catalogue.search import CARD
+from testbeam.errors import UserError
 from testbeam.files import write_text
 from testbeam.formats.hepdata import Bin, Cell, Header, Interval, Series, Table, format_table
-from testbeam.tasks.descriptions import describe_signal, search_inputs
-from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S, MODES, Mode, Reference, Statement, Task
-from testbeam.tasks.toml_fields import Fields
+from testbeam.formats.toml_file import FORMAT_VERSION, validated
+from testbeam.tasks.descriptions import describe_signal
+from testbeam.tasks.task import MODES, Mode, Reference, Statement, Task
+from testbeam.tasks.task_file import TaskFile
 
-FORMAT_VERSION = 1
-_KEYS = (
-    *("format_version", "id", "paper", "point", "simulate", "region", "observable", "units", "edges"),
-    *("mode", "twins", "difficulty", "walltime", "energy_gev", "luminosity_fb"),
-    *("signal", "selection", "convention", "inputs", "paper_file", "reference"),
-)
+# What the first release took where a file gave none. Such files still open, with a warning.
+_RELEASED_LUMINOSITY_FB = 35.9
 
 
-def read_toml_tasks(path: Path, fields: Fields) -> list[Task]:
-    """The task in a file, followed by its shape and yield twins if it asks for them."""
-    if fields.positive("format_version", FORMAT_VERSION) > FORMAT_VERSION:
-        raise fields.error("format_version", "is newer than this testbeam reads. Upgrade testbeam")
-    fields.allow_only(_KEYS)
-    task_id = fields.name("id", path.resolve().parent.name if path.name == "task.toml" else path.stem)
-    mode = fields.choice("mode", MODES, "shape_norm")
-    tasks = [_task(path.parent, fields, task_id, mode)]
-    if fields.flag("twins"):
-        if "_sim-" not in task_id or mode != "shape_norm":
-            raise fields.error("twins", "needs the mode shape_norm, and an id that has _sim- in it")
-        tasks += [_task(path.parent, fields, task_id.replace("_sim-", f"_{m}-", 1), m) for m in MODES[1:]]
-    return tasks
+def read_toml_tasks(path: Path, content: Mapping[str, Any]) -> dict[str, Callable[[], Task]]:
+    """By id, the task in a file and, if it asks for them, its shape and yield twins."""
+    default_id = path.resolve().parent.name if path.name == "task.toml" else path.stem
+    file = validated(TaskFile, {"id": default_id, **content}, path)
+    modes = {file.id: file.mode}
+    if file.twins:
+        modes |= {file.id.replace("_sim-", f"_{mode}-", 1): mode for mode in MODES[1:]}
+    return {task_id: partial(_task, path, file, task_id, mode) for task_id, mode in modes.items()}
 
 
 def write_task(
@@ -57,7 +55,8 @@ def write_task(
             answer[key] = [math.nan if number is None else float(number) for number in numbers]
     path = folder / f"{task_id}.toml"
     as_read = json.loads(json.dumps(content | {"reference": answer}))
-    read_toml_tasks(path, Fields(as_read, path))
+    for load in read_toml_tasks(path, as_read).values():
+        load()
     write_text(path, f"{_toml(content)}\n[reference]\n{_toml(answer)}")
     return path
 
@@ -67,84 +66,92 @@ def _toml(content: Mapping[str, object]) -> str:
     return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in content.items())
 
 
-def _task(folder: Path, fields: Fields, task_id: str, mode: Mode) -> Task:
-    edges = fields.numbers("edges")
-    if any(low >= high for low, high in pairwise(edges)):
-        raise fields.error("edges", "must rise")
-    paper = fields.name("paper")
-    template = _template(fields, task_id, mode, edges)
-    reference = _reference(fields.table("reference"), len(edges))
-    paper_file = fields.optional_text("paper_file")
-    inputs = [*search_inputs(paper), *(_file(folder, fields, "inputs", n) for n in fields.texts("inputs"))]
+def _task(path: Path, file: TaskFile, task_id: str, mode: Mode) -> Task:
+    search = _search_of(path, file.paper)
+    template, reference = _template(path, file, search, task_id, mode), _reference(file)
+    inputs = [search.folder / name for name in search.inputs] if search else []
+    inputs += [_beside(path, "inputs", name) for name in file.inputs]
     return Task(
         id=task_id,
-        paper=paper,
+        paper=file.paper,
         mode=mode,
-        difficulty=fields.text("difficulty", "unrated"),
+        difficulty=file.difficulty,
         template=template,
         template_text=format_table(template),
         reference=_total(reference) if mode == "yield" else reference,
         statement=Statement(
-            signal=fields.optional_text("signal") or describe_signal(fields),
-            selection=fields.optional_text("selection"),
-            convention=fields.optional_text("convention"),
+            signal=file.signal or describe_signal(path, file.point, search),
+            selection=file.selection or None,
+            convention=file.convention or None,
         ),
-        time_limit_s=fields.duration("walltime", DEFAULT_TIME_LIMIT_S),
-        inputs={f"inputs/{path.name}": path for path in inputs},
-        paper_file=_file(folder, fields, "paper_file", paper_file) if paper_file else None,
-        point=fields.text("point"),
-        simulate=fields.optional_text("simulate"),
-        region=fields.text("region"),
-        observable=fields.text("observable"),
-        edges=edges,
-        units=fields.text("units", "GeV"),
+        time_limit_s=file.walltime,
+        inputs={f"inputs/{each.name}": each for each in inputs},
+        paper_file=_beside(path, "paper_file", file.paper_file) if file.paper_file else None,
+        point=file.point,
+        simulate=file.simulate or None,
+        region=file.region,
+        observable=file.observable,
+        edges=file.edges,
+        units=file.units,
+        upper=file.upper,
+        variable=file.variable,
+        without=file.without,
+        search=search,
     )
 
 
-def _file(folder: Path, fields: Fields, key: str, name: str) -> Path:
-    if not (folder / name).is_file():
-        raise fields.error(key, f"names {name!r}, which is not a file in {folder}")
-    return (folder / name).absolute()
+def _search_of(path: Path, paper: str) -> Search | None:
+    """A task in a search's `tasks` folder belongs to that search."""
+    folder = path.absolute().parent.parent
+    own = read_search(folder) if (folder / CARD).is_file() else None
+    return own if own and own.id.casefold() == paper.casefold() else known_search(paper)
 
 
-def _template(fields: Fields, task_id: str, mode: Mode, edges: tuple[float, ...]) -> Table:
+def _beside(path: Path, key: str, name: str) -> Path:
+    if not (path.parent / name).is_file():
+        raise UserError(f"{path}: {key} names {name!r}, which is not a file in {path.parent}.")
+    return (path.parent / name).absolute()
+
+
+def _template(path: Path, file: TaskFile, search: Search | None, task_id: str, mode: Mode) -> Table:
     instructions = "Replace each null with the expected signal events. Keep everything else as it is."
+    edges = file.edges
     if mode == "yield":
         variable = Header("region")
         bins: tuple[Bin, ...] = (("inclusive",),)
     else:
-        variable = Header(fields.text("observable"), fields.text("units", "GeV"))
+        variable = Header(file.observable, file.units)
         # HEPData has no open bins, so the last one is shown as wide as its neighbour.
         width = edges[-1] - edges[-2] if len(edges) > 1 else abs(edges[-1]) or 1.0
-        bins = tuple((Interval(*pair),) for pair in pairwise([*edges, round(edges[-1] + width, 10)]))
-        instructions += " The last bin also takes all events above its upper edge."
+        upper = round(edges[-1] + width, 10) if file.upper is None else file.upper
+        bins = tuple((Interval(*pair),) for pair in pairwise([*edges, upper]))
+        if file.upper is None:
+            instructions += " The last bin also takes all events above its upper edge."
+    luminosity_fb = file.luminosity_fb or (search and search.luminosity_fb)
+    if not luminosity_fb:
+        message = "%s: gives no luminosity_fb, and %s is not a known search. Add it: %s is only assumed."
+        logging.getLogger(__name__).warning(message, path, file.paper, _RELEASED_LUMINOSITY_FB)
     return Table(
         variables=(variable,),
         bins=bins,
-        series=(Series(Header(fields.text("point"), "Events"), (Cell(),) * len(bins)),),
+        series=(Series(Header(file.point, "Events"), (Cell(),) * len(bins)),),
         metadata={
             "instructions": instructions,
-            "description": f"{task_id}: {fields.text('paper')}, region {fields.text('region')}",
-            "target": fields.text("point"),
-            "region": fields.text("region"),
-            "cm_energy_gev": fields.positive("energy_gev", 13000),
-            "luminosity_fb": fields.positive("luminosity_fb", 35.9),
+            "description": f"{task_id}: {file.paper}, region {file.region}",
+            "target": file.point,
+            "region": file.region,
+            "cm_energy_gev": file.energy_gev or 1000.0 * (search.energy_tev if search else 13),
+            "luminosity_fb": luminosity_fb or _RELEASED_LUMINOSITY_FB,
         },
     )
 
 
-def _reference(fields: Fields, bins: int) -> Reference:
-    fields.allow_only(("values", "errors", "source", "faults"))
-    values = fields.numbers("values")
-    errors = fields.numbers("errors") if "errors" in fields.content else None
-    for key, numbers in ("values", values), ("errors", errors):
-        if numbers and len(numbers) != bins:
-            raise fields.error(key, f"has {len(numbers)} numbers for {bins} bins. Give lower edges only")
-        if numbers and min(numbers) < 0:
-            raise fields.error(key, "has a negative number")
-    if not any(values):
-        raise fields.error("values", "needs a bin above zero")
-    return Reference(values, fields.text("source"), errors, fields.texts("faults"))
+def _reference(file: TaskFile) -> Reference:
+    if file.reference is None:
+        return Reference((None,) * len(file.edges), "none", faults=("Its file has no [reference].",))
+    return Reference(
+        file.reference.values, file.reference.source, file.reference.errors, file.reference.faults
+    )
 
 
 def _total(reference: Reference) -> Reference:

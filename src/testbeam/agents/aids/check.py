@@ -10,12 +10,8 @@ from testbeam.files import write_text
 from testbeam.tasks import Task
 
 _TARGET = ".check.json"
-_DISTRIBUTIONS = ("numpy", "pyhepmc", "ruamel.yaml", "uproot")
-_PARTS = (
-    *("oracles/__init__.py", "oracles/submission", "models/__init__.py", "quiet.py"),
-    *("models/cross_sections.py", "models/data/cross_sections"),
-    *("models/model.py", "models/data/models.toml"),
-)
+_DISTRIBUTIONS = ("numpy", "pydantic", "pyhepmc", "ruamel.yaml", "uproot")
+_PARTS = (*("oracles/__init__.py", "oracles/submission", "models", "quiet.py"),)
 _MANUAL = """\
 ## Checking your work
 

@@ -15,12 +15,12 @@ PREFIX = "/opt/engine"
 PYTHON = f"{PREFIX}/bin/python"
 
 _DISTRIBUTIONS = (
-    *("awkward", "fastjet", "loky", "mt2", "numpy", "platformdirs", "pythia8mc", "ruamel.yaml"),
+    *("awkward", "fastjet", "loky", "mt2", "numpy", "platformdirs", "pydantic", "pythia8mc", "ruamel.yaml"),
     *("scipy", "vector"),
 )
 _PARTS = (
     *("__init__.py", "errors.py", "files.py", "pdg.py", "quiet.py", "formats", "metrics", "events", "models"),
-    *("generation", "detectors", "programs", "simulation", "selection", "recast"),
+    *("generation", "detectors", "programs", "simulation", "selection", "catalogue", "recast"),
 )
 
 

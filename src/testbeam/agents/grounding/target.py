@@ -1,40 +1,36 @@
 """A task as the checks see it: without its reference."""
 
-from testbeam.analyses import analysis_ids
+from testbeam.catalogue import Search
 from testbeam.errors import UserError
 from testbeam.formats.hepdata import parse_number
-from testbeam.models.model import parse_point
+from testbeam.models.model import Point
 from testbeam.oracles.submission import Target
-from testbeam.tasks import Task, list_tasks
+from testbeam.tasks import Task
+from testbeam.tasks.catalogue import solvable
+from testbeam.tasks.descriptions import point_in
 
 
 def target_of(task: Task) -> Target:
-    # A Collider-Bench folder names no model point, but the built-in task with the same id does.
-    namesakes = (each for each in [task, *list_tasks()] if each.id == task.id)
-    point = known_point(next((each.simulated_point for each in namesakes if each.simulated_point), None))
-    metadata = task.template.metadata
+    search, metadata = task.search, task.template.metadata
+    point = known_point(solvable(task).simulated_point, search)
     return Target(
-        point=point,
+        point=point.name if point else None,
         energy_tev=(parse_number(str(metadata.get("cm_energy_gev"))) or 13000) / 1000,
         luminosity_fb=parse_number(str(metadata.get("luminosity_fb"))),
-        squark_states=squark_states(task.paper, point),
+        squark_states=search.squark_states
+        if search and point and point.model.production == "squark"
+        else None,
         result_path=task.result_path,
         template_text=task.template_text,
         shape_only=task.mode == "shape",
+        xsec_order=search.xsec_order if search else None,
+        model=point.model.model_dump(mode="json") if point else None,
     )
 
 
-def known_point(name: str | None) -> str | None:
+def known_point(name: str | None, search: Search | None = None) -> Point | None:
     """A user's task may have a signal that is none of the simplified models."""
     try:
-        return parse_point(name).name if name else None
+        return point_in(name, search) if name else None
     except UserError:
         return None
-
-
-def squark_states(paper: str, point: str | None) -> int | None:
-    if not point or parse_point(point).model.production != "squark" or paper.upper() not in analysis_ids():
-        return None
-    from testbeam.recast.loading import load_analysis
-
-    return load_analysis(paper).squark_states

@@ -9,23 +9,22 @@ from inspect_ai.agent import Agent
 from testbeam.agents.aids.engine import PYTHON
 from testbeam.agents.commands import command_agent
 from testbeam.agents.kind import AgentKind, Assignment
-from testbeam.analyses import source_path
+from testbeam.catalogue import Search
+from testbeam.catalogue.copying import copy_selection
 from testbeam.errors import UserError
 from testbeam.files import write_text
-from testbeam.tasks import list_tasks
+from testbeam.tasks.catalogue import solvable
 
 
 def _build(assignment: Assignment) -> Agent:
     _run_script(assignment)
-    source_path(assignment.task.paper)
+    _search(assignment)
     return command_agent(assignment, "sh run.sh")
 
 
 def _run_script(assignment: Assignment) -> str:
-    # A Collider-Bench folder names no model point, but the built-in task with the same id does.
-    namesakes = (task for task in [assignment.task, *list_tasks()] if task.id == assignment.task.id)
-    task = next((task for task in namesakes if task.simulated_point and task.region), None)
-    if task is None:
+    task = solvable(assignment.task)
+    if not (task.simulated_point and task.region):
         raise UserError(
             f"The reference agent cannot solve {assignment.task.id}: it names no point or region."
         )
@@ -37,7 +36,15 @@ def _run_script(assignment: Assignment) -> str:
         assignment.task.result_path,
     ]
     command += ["--edges", *(f"{edge:.12g}" for edge in task.edges), "--precision", _precision(assignment)]
+    command += [] if task.upper is None else [f"--upper={task.upper:.12g}"]
+    command += ["--variable", task.variable, "--without", *task.without] if task.variable else []
     return f"#!/bin/sh\n# The script reads SEED and EVENT_FRACTION.\nexec {shlex.join(command)}\n"
+
+
+def _search(assignment: Assignment) -> Search:
+    if assignment.task.search is None:
+        raise UserError(f"The reference agent has no analysis of {assignment.task.paper}. See --searches.")
+    return assignment.task.search
 
 
 def _precision(assignment: Assignment) -> str:
@@ -48,7 +55,7 @@ def _precision(assignment: Assignment) -> str:
 
 
 def _prepare(assignment: Assignment, workspace: Path) -> None:
-    shutil.copyfile(source_path(assignment.task.paper), workspace / "analysis.py")
+    copy_selection(_search(assignment), str(solvable(assignment.task).simulated_point), workspace)
     shutil.copyfile(Path(__file__).parents[1] / "reference_script.py", workspace / "simulate.py")
     write_text(workspace / "template.yaml", assignment.task.template_text)
     write_text(workspace / "run.sh", _run_script(assignment))

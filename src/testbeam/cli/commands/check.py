@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from testbeam.cli.commands.tasks import TasksDir
+from testbeam.cli.folders import ModelsDir, SearchesDir
 from testbeam.cli.output import JsonFlag, print_json
 
 app = typer.Typer()
@@ -28,6 +29,8 @@ def check(
     precision: Annotated[
         float | None, typer.Option(help="The largest Monte Carlo error. Default: 0.15.")
     ] = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Look for faults in a recast, without a reference. Exits with status 1 if it finds any."""

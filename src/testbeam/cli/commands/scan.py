@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -7,12 +7,16 @@ from testbeam.cli import recast_options as shared
 from testbeam.cli.output import JsonFlag, print_json, print_table, progress
 from testbeam.cli.recast_output import warn
 
+if TYPE_CHECKING:
+    from testbeam.recast import Options
+
 app = typer.Typer()
 
 _COLUMNS = ("point", "observed_pb", "expected_pb", "theory_pb", "mc_uncertainty", "excluded")
 
 
 @app.command(context_settings={"allow_extra_args": True})
+@shared.with_flags(options=shared.run_flags)
 def scan(
     context: typer.Context,
     analysis: shared.AnalysisArgument,
@@ -22,27 +26,16 @@ def scan(
         typer.Option(metavar="AXIS...", help="One for each mass: START:STOP:STEP or a list, as 0,100,250."),
     ],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: scans/ANALYSIS_MODEL.")] = None,
-    events: shared.EventCount = None,
-    precision: shared.LimitPrecision = None,
-    region: shared.LimitRegion = None,
-    engine: shared.EngineOption = shared.Engine.fast,
-    seed: shared.Seed = 1,
-    jobs: shared.Jobs = None,
-    scheduler: shared.Scheduler = None,
-    cache: shared.Cache = True,
-    max_events: shared.MaxEvents = None,
+    *,
+    options: "Options",
     as_json: JsonFlag = False,
 ) -> None:
     """Set limits over a grid of masses and draw the exclusion plot. The same command resumes."""
-    run = shared.given(events=events, precision=precision, region=region, max_events=max_events)
-    run |= shared.given(seed=seed, jobs=jobs, scheduler=scheduler, cache=cache, progress=progress)
-    shared.check_usage(model, {}, engine, run)
-
     from testbeam import recast as library
     from testbeam.report.exclusion import plot_exclusion
 
-    folder = out or Path("scans", f"{Path(analysis).stem}_{model}")
-    rows = library.scan(analysis, model, [*grid, *context.args], folder, engine=engine.value, **run)
+    folder = out or Path("scans", f"{Path(analysis).stem}_{Path(model).stem}")
+    rows = library.scan(analysis, model, [*grid, *context.args], folder, options)
     if as_json:
         print_json(rows)
     else:

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -34,11 +34,14 @@ def doctor(as_json: JsonFlag = False) -> None:
 
 
 @app.command()
-def delphes_card() -> None:
+def delphes_card(
+    detector: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="That of your search.")] = None,
+) -> None:
     """Print the Delphes card of the delphes engine, to make files for `recast --delphes`."""
+    from testbeam.detectors.lookup import RELEASED_DETECTOR, find_detector
     from testbeam.programs.delphes_card import tuned_card
 
-    print(tuned_card(), end="")
+    print(tuned_card(find_detector(detector or RELEASED_DETECTOR)), end="")
 
 
 def _report(findings: Sequence["Finding"], as_json: bool) -> None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from testbeam.cli.folders import ModelsDir, SearchesDir
 from testbeam.cli.output import JsonFlag, print_json, print_table, progress
 from testbeam.cli.recast_options import Jobs
 
@@ -21,7 +22,13 @@ TasksDir = Annotated[
 
 
 @group.callback(invoke_without_command=True)
-def show_tasks(context: typer.Context, tasks_dir: TasksDir = None, as_json: JsonFlag = False) -> None:
+def show_tasks(
+    context: typer.Context,
+    tasks_dir: TasksDir = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List the tasks, or make fresh ones with `tasks new`."""
     from testbeam.tasks import list_tasks
 
@@ -33,7 +40,7 @@ def show_tasks(context: typer.Context, tasks_dir: TasksDir = None, as_json: Json
 
 @group.command()
 def new(
-    analysis: Annotated[str, typer.Argument(help="A paper's id, as CMS-SUS-16-046.")],
+    analysis: Annotated[str, typer.Argument(help="A search's id; see `testbeam searches`.")],
     model: Annotated[str, typer.Argument(help="A simplified model, as T5Wg.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The private folder, for --tasks.")],
     count: Annotated[int, typer.Option(min=1, help="How many tasks.")] = 1,
@@ -41,6 +48,8 @@ def new(
     region: Annotated[str | None, typer.Option(help="Default: the first that is validated.")] = None,
     precision: Annotated[float, typer.Option(help="The references' Monte Carlo error.")] = 0.02,
     jobs: Jobs = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Draw mass points in the validated range, and simulate their references."""
@@ -65,7 +74,13 @@ def _print_tasks(tasks: Sequence[object], as_json: bool) -> None:
 
 
 @app.command()
-def template(task_id: TaskId, tasks_dir: TasksDir = None, as_json: JsonFlag = False) -> None:
+def template(
+    task_id: TaskId,
+    tasks_dir: TasksDir = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Print the YAML template that a solver fills in."""
     from testbeam.tasks import find_task
 
@@ -77,7 +92,13 @@ def template(task_id: TaskId, tasks_dir: TasksDir = None, as_json: JsonFlag = Fa
 
 
 @app.command()
-def prompt(task_id: TaskId, tasks_dir: TasksDir = None, as_json: JsonFlag = False) -> None:
+def prompt(
+    task_id: TaskId,
+    tasks_dir: TasksDir = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Print the prompt that a solver gets."""
     from testbeam.tasks import find_task, prompt_for
 

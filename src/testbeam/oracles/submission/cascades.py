@@ -4,13 +4,11 @@ One card's gravitino is another's 1 GeV neutralino, so a sparticle is known by i
 """
 
 import math
-import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from pathlib import Path
 
-from testbeam.files import read_text
+from testbeam.models.bosons import boson_fractions, pole_masses
 from testbeam.models.model import Decay, Point
 from testbeam.pdg import GRAVITINO, is_new
 
@@ -24,11 +22,12 @@ _SPECIES = {
     "gluino": (1000021,),
     "stop": (1000006, 2000006),
     "squark": tuple(base + flavour for base in (1000000, 2000000) for flavour in range(1, 6)),
+    "slepton": (1000011, 1000013, 1000015, 2000011, 2000013, 2000015),
+    "sneutrino": (1000012, 1000014, 1000016),
     "chargino": (1000024, 1000037),
     "neutralino or gravitino": (39, 1000022, 1000023, 1000025, 1000035, 1000045, GRAVITINO, 5000039),
 }
 NEUTRAL = "neutralino or gravitino"
-_PAIRS = {"wino_c1n2": ("chargino", NEUTRAL)}
 # A full spectrum has thousands of chains, nearly all of them rare.
 _MOST_OUTCOMES, _MOST_CHILDREN, _LONGEST_CHAIN = 40, 5, 6
 
@@ -50,24 +49,6 @@ def visible(codes: Iterable[int]) -> Outcome:
 
 def describe(outcome: Outcome) -> str:
     return " ".join(_NAMES.get(code, str(code)) for code in outcome[:12]) or "nothing visible"
-
-
-def boson_decay(children: Iterable[int]) -> int:
-    """The name of a W's or Z's decay in bosons.toml."""
-    codes = sorted(map(abs, children))
-    charged = (code for code in codes if plain(code) == LEPTON)
-    return next(charged, NEUTRINO if NEUTRINO in map(plain, codes) else QUARK)
-
-
-@cache
-def _bosons() -> dict[str, dict[str, object]]:
-    return tomllib.loads(read_text(Path(__file__).with_name("bosons.toml")))
-
-
-def boson_fractions(boson: int) -> dict[int, float]:
-    fractions = _bosons()["decays"][str(boson)]
-    assert isinstance(fractions, dict)
-    return {int(name): share for name, share in fractions.items()}
 
 
 def count_bosons(outcome: Outcome, boson: int) -> int:
@@ -128,13 +109,10 @@ class Signal:
         self.point = point
         self.model = point.model
         self.masses = point.spectrum
-        self.pair = _PAIRS.get(self.model.production, (self.model.production,) * 2)
-        self.produced = [self._heaviest(name) for name in self.pair]
-        (self.stable,) = (code for code in self.masses if code not in self.model.decays)
+        self.produced = [abs(code) for code in self.model.produced[0].pair]
+        self.pair = tuple(map(species, self.produced))
+        self.stable = {code for code in self.masses if not self.model.decays.get(code)}
         self.outcomes = without_sparticles(outcomes_of(self.produced, self.model.decays))
-
-    def _heaviest(self, name: str) -> int:
-        return max((code for code in self.masses if species(code) == name), key=self.masses.__getitem__)
 
     @cached_property
     def wanted(self) -> set[Outcome]:
@@ -150,7 +128,7 @@ class Signal:
     @cached_property
     def is_on_shell(self) -> bool:
         """Off shell, one card's W is another's three-body decay, and the chains cannot be compared."""
-        masses = {int(code): float(str(mass)) for code, mass in _bosons()["masses"].items()} | self.masses
+        masses = pole_masses() | self.masses
         return all(
             masses[parent] > sum(masses.get(abs(child), 0.0) for child in decay.products)
             for parent, decays in self.model.decays.items()
@@ -159,6 +137,5 @@ class Signal:
 
     def may_be_stable(self, code: int, mass: float) -> bool:
         """Whether a particle plays the part of the model's lightest one, even if at a wrong mass."""
-        neutral = [each for each in self.masses if species(each) == NEUTRAL]
-        nearest = min(neutral, key=lambda each: abs(self.masses[each] - mass))
-        return species(code) == NEUTRAL and nearest == self.stable
+        alike = [each for each in self.masses if species(each) == species(code)]
+        return min(alike, key=lambda each: abs(self.masses[each] - mass), default=None) in self.stable

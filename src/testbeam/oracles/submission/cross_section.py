@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from testbeam.models.cross_sections import Table, cross_section, processes, tables
+from testbeam.models.model import SQUARK_STATES_IN_TABLE
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.report import close
 from testbeam.oracles.submission.target import Target
 
 # A number that was copied from a table, and one that another program calculated at the same order.
 COPIED, CALCULATED = 0.025, 0.10
-_STATES_IN_TABLE = 10
 _UNITS = {3: "fb", -3: "nb", -6: "µb", -9: "mb, as Pythia gives it"}
 _ROUND_MASS_GEV = 25
 
@@ -31,17 +31,18 @@ class WorkingGroup:
 
     def __init__(self, signal: Signal, target: Target) -> None:
         self._signal, self._energy = signal, target.energy_tev
-        self._process, self._mass = signal.model.production, signal.point.masses[0]
-        self._entry = cross_section(self._process, self._mass, self._energy)
-        self._states = [target.squark_states] if target.squark_states else [_STATES_IN_TABLE, 8]
-        self._scales = [n / _STATES_IN_TABLE for n in self._states] if self._process == "squark" else [1.0]
-        orders = [t for t in self._tables(self._process, self._mass) if t.energy_tev == self._energy]
+        point = signal.point
+        self._process, self._mass = signal.model.production, signal.masses[signal.produced[0]]
+        self._entry = cross_section(self._process, self._mass, self._energy, target.xsec_order)
+        self._states = [target.squark_states] if target.squark_states else [SQUARK_STATES_IN_TABLE, 8]
+        others = [t.order for t in self._tables(self._process, self._mass) if t.energy_tev == self._energy]
         self.accepted = [
-            table.at(self._mass).xsec_pb * scale
-            for table in (orders[:1] if target.is_task else orders)
-            for scale in self._scales
+            sum(entry.xsec_pb * times for entry, times in point.cross_sections(self._energy, order, states))
+            for order in dict.fromkeys([self._entry.order, *(() if target.is_task else others)])
+            for states in self._states
         ]
         self.xsec_pb = self.accepted[0]
+        self._scale = self.xsec_pb / self._entry.xsec_pb
 
     def accepts(self, xsec_pb: float, tolerance: float) -> bool:
         return any(close(xsec_pb, each, tolerance) for each in self.accepted)
@@ -86,18 +87,18 @@ class WorkingGroup:
             yield Suspect(right * 10**power, "units", f"That is the value in {unit}, not in pb.")
         yield Suspect(2 * right, "counted_twice", "The table already holds both charges, or the pair.")
         for states in (1, 2, 4, 5, 8, 10, 12, 80, 100) if self._process == "squark" else ():
-            story = f"That is for {states} squark states. The table is for {_STATES_IN_TABLE}, in proportion."
-            yield Suspect(self._entry.xsec_pb * states / _STATES_IN_TABLE, "squark_states", story)
+            story = f"That is for {states} squark states. The table is for {SQUARK_STATES_IN_TABLE}."
+            yield Suspect(self._entry.xsec_pb * states / SQUARK_STATES_IN_TABLE, "squark_states", story)
         for process in processes():
             for table in self._tables(process, mass):
                 value = table.at(mass).xsec_pb
                 if process == self._process and table.energy_tev != self._energy:
                     yield Suspect(
-                        value * self._scales[0], "other_energy", f"That is for {table.energy_tev:g} TeV."
+                        value * self._scale, "other_energy", f"That is for {table.energy_tev:g} TeV."
                     )
                 elif process == self._process:
                     story = f"That is {table.order}, but the task asks for {self._entry.order}."
-                    yield Suspect(value * self._scales[0], "other_order", story)
+                    yield Suspect(value * self._scale, "other_order", story)
                 elif self._process == "wino_c1n2" and process in ("wino_c1p_n2", "wino_c1m_n2"):
                     if table.energy_tev == self._energy:
                         yield Suspect(value, "one_charge", f"That is one charge only: {table.description}.")
@@ -110,5 +111,5 @@ class WorkingGroup:
         rounded = range(0, int(table.mass_range[1]) + 1, _ROUND_MASS_GEV)
         for mass in sorted({*rounded, *self._signal.masses.values()}):
             if table.mass_range[0] <= mass <= table.mass_range[1]:
-                value = table.at(mass).xsec_pb * self._scales[0]
+                value = table.at(mass).xsec_pb * self._scale
                 yield Suspect(value, "other_mass", f"That is the value at {mass:g} GeV.", 0.003)

@@ -22,7 +22,8 @@ from testbeam.files import MIB
 from testbeam.formats.hepmc import hepmc_pieces, parse_piece
 from testbeam.formats.lhe import read_lhe_events, read_lhe_header
 from testbeam.formats.workspace_files import read_workspace_text
-from testbeam.oracles.submission.cascades import Outcome, W, Z, boson_decay, visible
+from testbeam.models.bosons import decay_kind
+from testbeam.oracles.submission.cascades import Outcome, W, Z, visible
 from testbeam.pdg import is_new
 from testbeam.quiet import silenced_stdout
 
@@ -96,7 +97,7 @@ def _truth(codes: Any, is_final: Any, mothers: Any, masses: Any) -> Truth:
         masses=dict(zip(codes[new].tolist(), masses[new].tolist(), strict=True)),
         stable=frozenset(codes[new & is_final].tolist()),
         outcome=visible(child for code, out in decays if is_new(code) for child in out),
-        bosons=tuple(sorted((code, boson_decay(out)) for code, out in decays if not is_new(code))[:12]),
+        bosons=tuple(sorted((code, decay_kind(code, out)) for code, out in decays if not is_new(code))[:12]),
     )
 
 

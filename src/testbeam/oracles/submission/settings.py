@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from testbeam.formats.hepdata import parse_number
-from testbeam.oracles.submission.cascades import QUARK, boson_fractions, plain
+from testbeam.models.bosons import boson_fractions
+from testbeam.oracles.submission.cascades import QUARK, plain
 from testbeam.oracles.submission.survey import Survey, Text
 from testbeam.pdg import is_new
 

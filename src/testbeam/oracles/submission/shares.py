@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from testbeam.formats.ledger import Ledger
-from testbeam.models.model import models
+from testbeam.models.lookup import model_files
 from testbeam.oracles.submission.card_checks import Spectra
 from testbeam.oracles.submission.cascades import PHOTON, Outcome, Signal, describe
 from testbeam.oracles.submission.event_checks import sampled_decays, share_of_decays, showered, total_events
@@ -62,7 +62,8 @@ def _without_cards(
     texts = {script.path: without_comments(script.text) for script in survey.scripts}
     if files or survey.used("spectrum") or not any("testbeam" in text for text in texts.values()):
         return None
-    names = re.compile(rf"\b(?:{'|'.join(models())})(?:_[0-9]{{1,5}}(?:\.[0-9]+)?){{1,2}}\b", re.IGNORECASE)
+    known = "|".join(map(re.escape, [signal.model.name, *model_files()]))
+    names = re.compile(rf"\b(?:{known})(?:_[0-9]{{1,5}}(?:\.[0-9]+)?){{1,4}}\b", re.IGNORECASE)
     named = {name: path for path, text in texts.items() for name in names.findall(text)}
     if signal.point.name.casefold() in map(str.casefold, named):
         return None if any(map(_MAY_FORCE_DECAYS.search, texts.values())) else [signal.model.branching]
@@ -86,7 +87,7 @@ def _for_a_part(
         report.add([Finding("decays", "unwanted_events", survey.scripts[0].path, message)])
     else:
         report.skip(f"Only events that decay to {wanted} count, and the analysis must pick them.", "decays")
-    picked_first = [share * signal.model.branching for share in shares]
+    picked_first = [share * signal.model.required_share for share in shares]
     if not (events and ledger.events):
         return shares + picked_first
     return shares if close(ledger.events, events, 0.02) else shares + picked_first

@@ -10,7 +10,6 @@ from testbeam.formats.hepdata import Interval, Table, parse_table
 from testbeam.formats.hepdata_submission import MAX_SUBMISSION_BYTES, read_submission
 from testbeam.formats.ledger import Ledger
 from testbeam.formats.workspace_files import read_workspace_text
-from testbeam.models.model import parse_point
 from testbeam.oracles.submission.card_checks import Spectra, check_energies
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.counting import check_cutflow, check_weights
@@ -61,7 +60,7 @@ def find_tables(workspace: Path, paths: Sequence[str]) -> Iterator[str]:
 class _Inspection:
     def __init__(self, workspace: Path, target: Target) -> None:
         self.workspace, self.target, self.report = workspace, target, Report()
-        self.signal = Signal(parse_point(target.point)) if target.point else None
+        self.signal = Signal(target.model_point()) if target.point else None
         self.where, self.ledger = self._read_ledger()
         self.survey = survey_workspace(workspace, self.ledger.files, self.report)
         self.files = read_event_files(workspace, self.survey, self.signal, self.report)
@@ -145,7 +144,7 @@ class _Inspection:
             spectra = Spectra(survey, files, signal, report)
             spectra.check()
             shares = expected_shares(survey, files, spectra, ledger, signal, report)
-            stable = stable or spectra.stable or {signal.stable}
+            stable = stable or spectra.stable or signal.stable
         if not any(finding.check == "undecayed" for finding in report.findings) and stable:
             check_visibility(survey, stable, report)
         xsecs = {file.path: file.xsec_pb for file in files if file.xsec_pb and 0 < file.xsec_pb < 1e30}

@@ -2,8 +2,12 @@
 
 import json
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from testbeam.errors import UserError
+from testbeam.formats.toml_file import validated
+from testbeam.models.lookup import parse_point, point_of
+from testbeam.models.model import Model, Point
 
 FORMAT_VERSION = 1
 # Below half of the benchmark's τ, so that chance alone seldom decides a run.
@@ -21,8 +25,20 @@ class Target:
     result_path: str | None = None
     """None looks for the workspace's HEPData table."""
     template_text: str | None = None
-    """Only a task has one. It then also asks for a ledger, and for the lowest tabulated order."""
+    """Only a task has one. It then also asks for a ledger, and for one order of the cross section."""
     shape_only: bool = False
+    xsec_order: str | None = None
+    """That which a task asks for, by default the lowest."""
+    model: dict[str, Any] | None = None
+    """The point's model, for a sandbox that lacks the file of a user's."""
+
+    def model_point(self) -> Point:
+        assert self.point is not None
+        return (
+            point_of(validated(Model, self.model, "the model"), self.point)
+            if self.model
+            else parse_point(self.point)
+        )
 
     @property
     def is_task(self) -> bool:

@@ -1,0 +1,134 @@
+"""A search's `search.toml`, and the folders that hold searches."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from testbeam.errors import UserError
+from testbeam.formats.toml_file import File, Name, Section, Text, read_toml, users_folders, validated
+
+CARD, ANALYSIS_FILE = "search.toml", "analysis.py"
+VARIABLE = "TESTBEAM_SEARCHES"
+# These hold the benchmark's answers, so a sandbox lacks the folder.
+BUILT_IN = Path(__file__).parents[1] / "searches"
+
+Folder = Path | str | None
+
+
+class Resource(Section):
+    """A published file that is too large to ship, or not ours to."""
+
+    url: Text
+    sha256: Text | None = None
+    regions: tuple[Text, ...] = ()
+    """Those that `select` cannot fill without it."""
+
+
+class OfficialMap(Section):
+    """The collaboration's own results for a model, in `maps/MODEL_KIND.csv`."""
+
+    model: Name
+    kind: Literal["limits", "efficiencies"]
+    source: Text
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}_{self.kind}"
+
+
+class FreshRange(Section):
+    """Where `tasks new` draws the points of a model."""
+
+    regions: tuple[Text, ...]
+    masses: tuple[tuple[int, int], ...]
+    gap: tuple[int, int] | None = None
+    """The range of the first mass less the second."""
+    basis: Text
+    """What the engine was compared with: a range around a single point is an extrapolation."""
+
+
+class Search(File):
+    id: Name
+    folder: Path
+    subject: Text
+    """What it is a search for, in a prompt's words."""
+    luminosity_fb: PositiveFloat
+    detector: Text
+    """A built-in name, or a file relative to the folder."""
+    energy_tev: PositiveFloat = 13
+    xsec_order: Literal["nlo_nll", "nnlo_nnll"] | None = None
+    squark_states: Annotated[PositiveInt, Field(le=12)] | None = None
+    arxiv: Annotated[str, Field(pattern=r"^\d{4}\.\d{4,5}v\d+$")] | None = None
+    sha256: Text | None = None
+    """Of the paper that arXiv serves, where such a file was at hand."""
+    regions: dict[str, Text] = Field(default={})
+    """A prompt's words for a region. They point into the paper: the cuts are the solver's to read."""
+    inputs: dict[Name, Text] = Field(default={})
+    """Files of the folder that every solver gets, each with its description."""
+    redactions: tuple[dict[str, Any], ...] = ()
+    """What to remove from a solver's copy of the paper; see `testbeam.papers.redaction`."""
+    resources: dict[Name, Resource] = Field(default={})
+    maps: tuple[OfficialMap, ...] = ()
+    fresh: dict[Name, FreshRange] = Field(default={})
+    changes: tuple[Text, ...] = ()
+    """Each change to the analysis since its blind predictions, with its physical reason."""
+
+    @property
+    def models_folder(self) -> Path | None:
+        """The models that come with the search."""
+        return self.folder / "models" if (self.folder / "models").is_dir() else None
+
+    @property
+    def experiment(self) -> str:
+        from testbeam.detectors.lookup import find_detector
+
+        return find_detector(self.detector, self.folder).experiment
+
+
+def read_search(folder: Path) -> Search:
+    return validated(Search, read_toml(folder / CARD) | {"folder": folder.absolute()}, folder / CARD)
+
+
+def list_searches(folder: Folder = None) -> list[Search]:
+    """Ours and the user's, by id. A user's search hides one of ours with the same id."""
+    found: dict[str, Search] = {}
+    for place in [BUILT_IN, *list(users_folders(VARIABLE, folder))[::-1]]:
+        cards = [place / CARD] if (place / CARD).is_file() else sorted(place.glob(f"*/{CARD}"))
+        if not cards and place != BUILT_IN:
+            raise UserError(
+                f"{place}: holds no search. A search is a folder with {CARD} and {ANALYSIS_FILE}."
+            )
+        here = [read_search(card.parent) for card in cards]
+        by_id = {search.id.casefold(): search for search in here}
+        if twin := next((search for search in here if by_id[search.id.casefold()] is not search), None):
+            raise UserError(
+                f"{twin.folder}: has the id {twin.id}, as does {by_id[twin.id.casefold()].folder}."
+            )
+        found |= by_id
+    return [found[name] for name in sorted(found)]
+
+
+def known_search(name: str, folder: Folder = None) -> Search | None:
+    ours = BUILT_IN / name.lower().replace("-", "_")
+    # Reading one file in place of all keeps a command's start quick.
+    if not any(users_folders(VARIABLE, folder)) and ours.name.isidentifier() and (ours / CARD).is_file():
+        return read_search(ours)
+    return next((search for search in list_searches(folder) if search.id.casefold() == name.casefold()), None)
+
+
+def find_search(name: Path | str, folder: Folder = None) -> Search:
+    """By its id, or by the path of its folder.
+
+    >>> find_search("cms-sus-16-046").luminosity_fb
+    35.9
+    """
+    search = known_search(name, folder) if isinstance(name, str) else None
+    if search is None and (Path(name) / CARD).is_file():
+        return read_search(Path(name))
+    if search is None:
+        raise UserError(
+            f"There is no analysis '{name}'. Name one of {', '.join(s.id for s in list_searches(folder))}, "
+            "or give the path of your own folder or .py file."
+        )
+    return search

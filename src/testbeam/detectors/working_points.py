@@ -1,0 +1,59 @@
+"""Draw which objects pass a detector's working points. One draw decides all of a kind, so that they nest."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from testbeam.detectors.detector import Leptons, Tagging, Taus
+from testbeam.events.particles import Particles
+from testbeam.events.schema import Floats, Ints, Mask
+
+
+def nested(efficiencies: Mapping[str, Floats], draw: Floats) -> dict[str, Mask]:
+    passes, so_far = {}, np.ones(len(draw), dtype=bool)
+    for name, efficiency in efficiencies.items():
+        so_far = passes[name] = so_far & (draw < efficiency)
+    return passes
+
+
+def lepton_efficiencies(card: Leptons, leptons: Particles) -> dict[str, Floats]:
+    is_muon, pt, eta = np.abs(leptons.pdg_id) == 13, leptons.pt, leptons.eta
+    return {
+        name: np.where(is_muon, point.muon.at(pt, eta), point.electron.at(pt, eta))
+        for name, point in card.identification.items()
+    }
+
+
+def lepton_isolation(
+    card: Leptons, leptons: Particles, cones: Mapping[str, Floats], draw: Floats
+) -> dict[str, Mask]:
+    return {
+        name: np.logical_and.reduce(
+            [draw < point.efficiency.at(leptons.pt, leptons.eta)]
+            + [cones[cone] < most for cone, most in point.most.items()]
+        )
+        for name, point in card.isolation.items()
+    }
+
+
+def tau_efficiencies(card: Taus, is_tau: Mask) -> dict[str, Floats]:
+    return {name: np.where(is_tau, at.efficiency, at.mistag) for name, at in card.identification.items()}
+
+
+def b_tags(card: Tagging, flavour: Ints, jets: Particles, draw: Floats) -> dict[str, Floats | Mask]:
+    """The tag columns of jets whose true flavour is 5, 4 or anything else.
+
+    `btag_score` ranks jets as a discriminant does: it is the share of light jets that score lower.
+    """
+    tightest_first = list(card.points.items())[::-1]
+    rates = np.array([(*point.bottom, point.charm, point.light) for _, point in tightest_first])
+    pt_bin = np.maximum(np.searchsorted(card.pt, jets.pt, "right") - 1, 0)
+    efficiency = rates[:, np.where(flavour == 5, pt_bin, np.where(flavour == 4, -2, -1))]
+    draw = np.where(np.abs(jets.eta) < card.max_eta, draw, 1.0)
+
+    knots = np.vstack([np.zeros(len(draw)), efficiency, np.ones(len(draw))])
+    progress = np.clip((draw - knots[:-1]) / np.diff(knots, axis=0), 0, 1)
+    columns: dict[str, Floats | Mask] = {"btag_score": 1 - np.diff([0, *rates[:, -1], 1]) @ progress}
+    for (name, point), passes in zip(tightest_first, draw < efficiency, strict=True):
+        columns |= {f"btag_{each}": passes for each in (name, point.also or name)}
+    return columns

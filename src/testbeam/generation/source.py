@@ -1,0 +1,39 @@
+"""What Pythia is to generate: a spectrum and the settings that produce it."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from testbeam.models.model import Point
+from testbeam.models.spectrum import decay_settings, production_settings, slha_text
+
+
+@dataclass(frozen=True)
+class Source:
+    slha: str | None
+    settings: tuple[str, ...]
+    requires: tuple[int, ...] = ()
+    """Particles that every event's decays must give."""
+    is_pair: bool = True
+    """Whether the hard process makes particles that then decay isotropically, as in any SLHA spectrum."""
+
+    @classmethod
+    def of_point(cls, point: Point, energy_tev: float = 13) -> "Source":
+        settings = (f"Beams:eCM = {1000 * energy_tev}", *production_settings(point), *decay_settings(point))
+        return cls(slha_text(point), settings, point.model.requires)
+
+    def fingerprint(self) -> str:
+        """Text that changes whenever the same seed would give other particles."""
+        return f"{self!r} {_generator_digest()}"
+
+
+@cache
+def _generator_digest() -> str:
+    """Of the code that makes particles. Models enter by their spectrum, and detectors not at all."""
+    here = Path(__file__).parent
+    names = ("pythia", "showers", "hard_events", "finishing", "rare_decays")
+    paths = [*(here / f"{name}.py" for name in names), here.parent / "events" / "particles.py"]
+    code = b"".join(path.read_bytes() for path in paths if path.exists())
+    return hashlib.sha256(version("pythia8mc").encode() + code).hexdigest()
