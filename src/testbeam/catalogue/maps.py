@@ -4,8 +4,9 @@ import csv
 import hashlib
 import math
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import NonNegativeFloat
+from pydantic import BeforeValidator, NonNegativeFloat
 
 from testbeam.catalogue.search import OfficialMap, Search
 from testbeam.errors import UserError
@@ -18,10 +19,15 @@ PRINTED_FILE = "yields.toml"
 MapRows = dict[str, dict[str, float | None]]
 
 
+def _unless_sealed(value: Any) -> Any:
+    """`nan` stands for a number that has not been looked at yet."""
+    return None if value != value else value
+
+
 class PrintedYields(Section):
     point: Text
     source: Text
-    yields: dict[str, NonNegativeFloat]
+    yields: dict[str, Annotated[NonNegativeFloat | None, BeforeValidator(_unless_sealed)]]
     """By region, or by `REGION/BIN` for a named bin or the number of a histogram's, counted from 1."""
 
 
