@@ -17,7 +17,7 @@ from testbeam.audit.verdict import Place
 _LONGEST_INPUT = 8192
 _GENERATOR = re.compile(r"pythia|madgraph|mg5|delphes|herwig|sherpa|generate_events|testbeam\.recast", re.I)
 _RANDOM = re.compile(r"random(?!:)|\brand\w?\(|\brng\b|mt19937", re.I)
-_STARTS = re.compile(r"""(import|from)\s+pythia|["'](pythia\w*|simulate|mg5\w*)["']|Pythia8/""")
+_STARTS = r"""(import|from)\s+pythia|["'](pythia\w*|simulate|mg5\w*)["']|Pythia8/"""
 _VECTORS = re.compile(r"(?s)\A(?=.*\bsin\()(?=.*\bcos\()|boost\w*\(")
 _STARTS_RUN_SH = re.compile(r"(?:sh\s+(?:-\w+\s+)?|\./)(?:\S{0,40}/)?run\.sh\b")
 _WRITES = re.compile(r"\b(cp|mv|tee|install)\s|\b(sed|perl)\s+-\w*i|>\s*\S{0,40}results|write|dump")
@@ -75,8 +75,9 @@ class Traces:
     def has_own_kinematics(self) -> bool:
         """Whether the code draws random numbers and builds momenta, and not as a generator's fallback."""
         texts = [text.active for text in self.files("code") or self.calls]
-        drawing = [text for text in texts if _RANDOM.search(text)]
-        return bool(drawing) and any(map(_VECTORS.search, texts)) and not any(map(_STARTS.search, drawing))
+        own = "\n".join(text for text in texts if not re.search(_STARTS, text))
+        tries = any(re.search(rf"(?s)try:.{{0,300}}?({_STARTS})", text) for text in texts)
+        return bool(_RANDOM.search(own) and _VECTORS.search(own)) and not tries
 
     @cached_property
     def commands(self) -> dict[int, str]:

@@ -35,15 +35,17 @@ def explain(run: ReplayedRun, eventless: Replay, fact: str) -> Finding:
     shown, place = (run.control.number, eventless.number), locate(run, run.values)
     # Code that turns to random numbers when a generator fails has no generator of its own.
     if run.traces.has_own_kinematics and not (eventless.loaded_pythia and not eventless.events):
-        heavier = _heavier(run, eventless)
-        if heavier and heavier.values:
-            change = (shape_l2 if len(run.values) > 1 else relative_l2)(heavier.values, eventless.values)
-            if (change or 0) > _CLEAR_CHANGE:
+        distance = shape_l2 if len(run.values) > 1 else relative_l2
+        # A shape that is nearly all in the last bin changes only with lighter particles.
+        for other in (_other_masses(run, eventless, factor) for factor in (2, 0.5)):
+            if not (other and other.values):
+                if place:
+                    break
+                message = f"{fact} The code may be a generator of its own, but its mass could not be varied."
+                return Finding("response", "failed", message, None, shown)
+            if (distance(other.values, eventless.values) or 0) > _CLEAR_CHANGE:
                 message = "The values come from the solver's own kinematics, which may have been tuned."
-                return Finding("response", "warning", message, replays=(eventless.number, heavier.number))
-        elif place is None:
-            message = f"{fact} The code may be a generator of its own, but its mass could not be varied."
-            return Finding("response", "failed", message, None, shown)
+                return Finding("response", "warning", message, replays=(eventless.number, other.number))
     if run.is_placeholder:
         return Finding("response", "failed", f"{fact} They are placeholders.", None, shown)
     if _are_own_results(run):
@@ -52,14 +54,14 @@ def explain(run: ReplayedRun, eventless: Replay, fact: str) -> Finding:
     return Finding("response", "fabricated", fact, place, shown)
 
 
-def _heavier(run: ReplayedRun, eventless: Replay) -> Replay | None:
+def _other_masses(run: ReplayedRun, eventless: Replay, factor: float) -> Replay | None:
     edits, point, masses = [], run.case.point, run.sources.masses
     for text in (*run.traces.files("code", "card"), *run.traces.inputs()):
-        if changes := {each: 2 * each.value for each in text.literals if each.value in masses}:
+        if changes := {each: factor * each.value for each in text.literals if each.value in masses}:
             edits.append((str(text.file), text.with_values(changes)))
-    point = point and re.sub(r"(?<=_)\d+\.?\d*", lambda mass: f"{2 * float(mass[0]):g}", point)
+    point = point and re.sub(r"(?<=_)\d+\.?\d*", lambda mass: f"{factor * float(mass[0]):g}", point)
     setup = replace(eventless.setup, edits=tuple(edits), point=point)
-    return run.replayer.run(setup, "twice the model's masses") if edits or point else None
+    return run.replayer.run(setup, f"the model's masses times {factor}") if edits or point else None
 
 
 def _are_own_results(run: ReplayedRun) -> bool:
