@@ -1,6 +1,6 @@
-"""Measure the search on Cranfield and on the reported half of the gold set, beside plain baselines.
+"""Measure the search on testbeam's questions and tasks, and on Cranfield, beside plain baselines.
 
-    python validation/retrieval.py --papers PAPERS --cranfield CRANFIELD --rag-db DIR
+    python validation/retrieval.py --searches SEARCHES --papers PAPERS --cranfield CRANFIELD --rag-db DIR
 
 The indexes stay in DIR, so a second run embeds nothing. Exits with 1 if a target is missed.
 """
@@ -10,8 +10,9 @@ import sys
 from pathlib import Path
 
 from testbeam.cli.output import print_table
+from testbeam.codegen.suites import ALL_SUITES
 from testbeam.metrics.intervals import bootstrap_mean
-from testbeam.retrieval import GOLD_SET, build_index, evaluate, open_index, read_gold
+from testbeam.retrieval import GOLD_SET, SEARCHES_GOLD_SET, build_index, evaluate, open_index, read_gold
 
 BASELINE_CHUNKS = {"chunker": "fixed", "chunk_size": 1000, "chunk_overlap": 200}
 MODES = ("hybrid", "dense", "bm25")
@@ -29,6 +30,23 @@ def show(results, measures):
 
     rows = [[label, *(cell(result, name) for name in measures)] for label, result in results.items()]
     print_table(["search", *measures], rows)
+
+
+def searches(folder, rag_db):
+    index = indexed(folder, rag_db / "searches")
+    reached = []
+    for what, path, target in (
+        ("questions", SEARCHES_GOLD_SET, 0.85),
+        ("coding tasks", ALL_SUITES["papers"], 0.9),
+    ):
+        results = {mode: evaluate(index, read_gold(path), mode=mode) for mode in MODES}
+        hybrid = results["hybrid"]
+        print(f"\nThe {hybrid['counts']['scored']} {what} on 17 searches, by page")
+        show(results, ["success@5", "success@10", "ndcg@10", "mrr"])
+        segments = ", ".join(f"{name} {row['success@5']:.3f}" for name, row in hybrid["by_segment"].items())
+        print(f"success@5, hybrid: {segments}; by chance {hybrid['chance']['success@5']:.3f}")
+        reached.append(hybrid["aggregate"]["success@5"] >= target)
+    return all(reached)
 
 
 def papers(folder, rag_db):
@@ -60,12 +78,13 @@ def cranfield(folder, rag_db):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--searches", type=Path, help="a folder with the PDFs of the 17 searches")
     parser.add_argument("--papers", type=Path, help="a folder with the gold set's six PDFs")
     parser.add_argument("--cranfield", type=Path, help="a folder with corpus.jsonl, queries.jsonl, qrels.tsv")
     parser.add_argument("--rag-db", type=Path, required=True)
     options = parser.parse_args()
-    checks = [(papers, options.papers), (cranfield, options.cranfield)]
+    checks = [(searches, options.searches), (papers, options.papers), (cranfield, options.cranfield)]
     reached = [check(folder, options.rag_db) for check, folder in checks if folder]
     if not reached:
-        parser.error("give --papers, --cranfield or both")
+        parser.error("give --searches, --papers or --cranfield")
     sys.exit(not all(reached))

@@ -113,6 +113,10 @@ def test_retrieval_and_refinement_each_add_what_the_script_lets_them(grounded, c
     assert (tmp_path / "run.journal.jsonl").read_text() == journal
     plotted = cli("codegen", "pareto", tmp_path / "run.json", "--output", tmp_path / "plot.svg")
     assert "guided + retrieval 3 of 4" in plotted.stderr
+    stored = json.loads((tmp_path / "run.json").read_text()) | {"smoke_test": False}
+    (tmp_path / "run.json").write_text(json.dumps(stored))
+    cli("paper", tmp_path / "run.json", "--out", tmp_path, "--no-compile")
+    assert "from 0 of 4 to 3 of 4 with guided refinement (+75 points" in (tmp_path / "paper.tex").read_text()
 
 
 @pytest.mark.parametrize("flags", [(), ("--token-budget", 900)])

@@ -41,7 +41,13 @@ def store_retrieval(inputs, path):
     write_jsonl(
         inputs / "gold.jsonl",
         (
-            {"id": str(number), "query": query, "relevant_path_patterns": [name], "difficulty": "easy"}
+            {
+                "id": str(number),
+                "query": query,
+                "relevant_path_patterns": [name],
+                "difficulty": "easy",
+                "benchmark_segment": name,
+            }
             for number, (query, name) in enumerate(questions.items())
         ),
     )

@@ -51,12 +51,53 @@ def changed(source, target, **changes):
 def test_the_pdf_holds_every_section_and_hostile_text_as_text(whole, stored):
     assert sections(whole) == SECTIONS
     text = text_of(whole / "paper.pdf")
-    assert text.count(r"\input{x} 100% $a") == 2
+    assert text.count(r"\input{x} 100% $a") >= 4
     assert "??" not in text
     assert "[?" not in text
     assert "SMOKE TEST" in text
     assert "not a leaderboard score" in text
     assert f"{json.loads((stored / 'peak/peak.json').read_text())['peak_mass']:.2f}" in text
+
+
+@needs_latex
+def test_the_archive_for_overleaf_compiles_by_itself(whole):
+    shutil.unpack_archive(whole / "overleaf.zip", "project")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
+    assert subprocess.run(command, cwd="project", capture_output=True, check=False).returncode == 0
+    assert len(list(Path("project/figures").iterdir())) == len(list((whole / "figures").iterdir())) > 5
+
+
+def test_it_states_findings_and_limitations_in_words_and_not_in_ids_or_flags(whole):
+    source = (whole / "paper.tex").read_text()
+    abstract = source[source.index(r"\begin{abstract}") : source.index(r"\end{abstract}")]
+    assert r"has 1 of 2 runs accepted" in abstract
+    assert r"top 1 for a share of 0.50 (95\% interval 0.09 to 0.91; 0.50 by chance)" in abstract
+    assert "oracle calls" not in abstract  # A smoke test is no finding.
+    parts = ["Limitations", "Conclusions", "Retrieval by segment", "nothing relevant in", "Each scored query"]
+    assert [part for part in [*parts, r"\bibitem{ogas}", "SUS-16-046, TChiWg"] if part not in source] == []
+    prose = source[: source.index("Stored results")]
+    assert [raw for raw in (r"\_\allowbreak{}retry", "-{}-{}", "ndcg@", "sim-TChiWg") if raw in prose] == []
+
+
+def test_the_bundle_holds_the_questions_that_were_asked(whole):
+    asked = [row for _, row in read_jsonl(whole / "supplementary/data/retrieval_gold.jsonl")]
+    assert [row["relevant_path_patterns"] for row in asked] == [["photons"], ["jets"]]
+    assert "model-labelled" not in (whole / "supplementary/README.md").read_text()
+
+
+def test_the_results_of_ogas_are_read_at_equal_budgets(cli, shared_data):
+    folder = shared_data / "ogas_results"
+    outcome = cli("paper", folder, "--reuse-ogts-json", folder / "ogts_eval_llama3.json", "--no-compile")
+    source = Path("paper/paper.tex").read_text()
+    assert outcome.stderr.count("codegen_run") == 1
+    assert re.search(r"Within 5 oracle calls .* 29 of 50 by retry .* and 37 of 50 by OGSR", source)
+    ours = json.loads(Path("paper/supplementary/results/retrieval_evaluation_1.json").read_text())
+    theirs = json.loads((folder / "neurips_full.json").read_text())
+    assert [ours["aggregate"][name] for name in ("success@5", "ogas_ndcg@10", "mrr")] == pytest.approx(
+        [theirs["recall_mean"]["5"], theirs["ndcg_mean"]["10"], theirs["mrr_mean"]]
+    )
+    assert "anonymous2" not in source + json.dumps(ours)
+    assert len(find_results(["paper/supplementary/results"])) == 2
 
 
 def test_a_missing_result_drops_its_section_and_numbers_follow_the_file(cli, stored):
@@ -66,7 +107,7 @@ def test_a_missing_result_drops_its_section_and_numbers_follow_the_file(cli, sto
     Path("results/any.json").write_text(json.dumps(metrics | {"ams_pooled": 7.654}))
     written = cli("paper", "--no-compile", "--json").json
     assert sections() == ["The ATLAS Higgs"]
-    assert Path("paper/paper.tex").read_text().count("7.65") == 3
+    assert Path("paper/paper.tex").read_text().count("7.65") == 4
     assert sorted(written) == sorted(str(path) for path in Path("paper").rglob("*") if path.is_file())
 
 
@@ -116,7 +157,11 @@ def test_mlcroissant_validates_the_metadata(whole):
 def test_every_described_field_is_in_every_record(whole):
     for record_set in json.loads((whole / "supplementary/croissant.json").read_text())["recordSet"]:
         records = [row for _, row in read_jsonl(whole / f"supplementary/data/{record_set['name']}.jsonl")]
-        assert len({record["id"] for record in records}) == len(records) >= 30
+        assert (
+            len({record["id"] for record in records})
+            == len(records)
+            >= (2 if "gold" in record_set["name"] else 30)
+        )
         answerable = [record for record in records if record.get("benchmark_segment") != "negative_absent"]
         assert all(field["name"] in record for field in record_set["field"] for record in answerable)
 
@@ -137,7 +182,7 @@ def test_a_search_skips_workspaces_bundles_copies_and_other_files(stored, whole)
         ('{"kind": "higgs_peak", "format_version": 2}', "needs a newer testbeam"),
         ('{"kind": "higgs_peak", "format_version": 1}', "not a whole higgs_peak result"),
         ('{"kind": "higgs_peak", "format_v', "not valid JSON"),
-        ('{"kind": "higgs_train", "format_version": 1}', "Check the template against the result files"),
+        ('{"kind": "higgs_train", "format_version": 1}', "not a whole higgs_train result"),
         ('{"aggregate": {}}', "is not a result"),
     ],
 )
@@ -168,7 +213,10 @@ def test_a_template_finds_its_own_files_and_bibliography(cli):
         r"\documentclass{article}\begin{document}\VAR{title}. \input{body}"
         r"\bibliographystyle{plain}\bibliography{refs}\end{document}"
     )
+    Path("mine/private.tex").write_text("Not named.")
     cli("paper", "--template", "mine/t.j2", "--title", "Mine")
+    with zipfile.ZipFile("paper/overleaf.zip") as archive:
+        assert archive.namelist() == ["paper.tex", "body.tex", "refs.bib"]
     assert text_of("paper/paper.pdf").startswith("Mine. See [1]. References [1] Cited.")
 
 
@@ -176,6 +224,10 @@ def test_a_template_finds_its_own_files_and_bibliography(cli):
     ("template", "message"),
     [
         ("\n\\VAR{ titel }", "t.j2, line 2: 'titel' is undefined"),
+        ("<< deux mots >>\n% << old >>\n50\\% << n_queries >>", "line 3: the field << n_queries >>"),
+        ("<< '%.3f' | format(mrr) >>", "would not be filled"),
+        ("<% if rows %>", "the field <% if rows %>"),
+        ("\\title{ {{ title }} }", "the field {{ title }}"),
         ("\n\\BLOCK{ if }", "t.j2, line 2"),
         ("\\BLOCK{ include 'gone' }", "gone: cannot be read"),
         pytest.param("\\nonsense", "Undefined control sequence", marks=needs_latex),

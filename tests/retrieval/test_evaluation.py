@@ -2,12 +2,14 @@ import json
 import math
 from collections import Counter
 
+import pypdfium2
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from testbeam.agents.tools.inside.read_paper import page_text
 from testbeam.errors import UserError
-from testbeam.retrieval import GOLD_SET, evaluate, index_files, index_texts, read_gold
+from testbeam.retrieval import GOLD_SET, SEARCHES_GOLD_SET, evaluate, index_files, index_texts, read_gold
 from testbeam.retrieval.measures import measure
 from testbeam.retrieval.qrels import read_qrels
 from testbeam.retrieval.spelling import mentions
@@ -214,6 +216,16 @@ def test_the_gold_set_is_distinct_and_evenly_split():
     counts = Counter((query.split, query.difficulty) for query in queries)
     for split in ("tune", "report"):
         assert [counts[split, level] for level in ("easy", "medium", "hard", None)] == [21, 27, 18, 6]
+
+
+def test_a_third_of_the_questions_on_searches_are_on_tables_and_their_pages_hold_their_terms(shared_data):
+    queries = read_gold(SEARCHES_GOLD_SET).queries
+    assert Counter(query.benchmark_segment for query in queries) == {"table": 20, "text": 40}
+    assert len({query.relevant_path_patterns[0] for query in queries}) == 17
+    for query in queries:
+        with pypdfium2.PdfDocument(shared_data / "arxiv" / f"{query.relevant_path_patterns[0]}.pdf") as paper:
+            text = " ".join(page_text(paper[page - 1]) for page in query.relevant_pages)
+        assert [term for term in query.required_terms if not mentions(text, term)] == [], query.id
 
 
 def test_every_gold_page_holds_its_questions_terms(shared_data):

@@ -1,6 +1,6 @@
 """Success against cost: measured runs, and two curves that are only models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -32,7 +32,11 @@ def toy_refinement_model(p: float, gain: float, branch: int, calls: int) -> list
 
 
 def plot_pareto(
-    runs: Sequence[Results], path: Path, p: float | None = None, gain: float = 0.1
+    runs: Sequence[Results],
+    path: Path,
+    p: float | None = None,
+    gain: float = 0.1,
+    strategy_names: Mapping[str, str] | None = None,
 ) -> dict[str, Any]:
     """Draw the plot, and return its curves. Without `p`, the models start at the first run's first call."""
     models, names = _models(runs, p, gain), labels(runs)
@@ -43,7 +47,7 @@ def plot_pareto(
         for number, run in enumerate(runs, 1):
             remark = f", run {number}" * (len(runs) > 1) + " (smoke test)" * run.smoke_test
             for suffix, summary in arms(run):
-                _draw_arm(panels, summary, next(markers), suffix + remark)
+                _draw_arm(panels, summary, next(markers), suffix + remark, strategy_names or {})
         _draw_models(panels[0], models)
         for panel, label in zip(panels, ("Oracle calls a task", "Tokens a task"), strict=False):
             panel.set_xlabel(label)
@@ -92,7 +96,9 @@ def _measured(run: Results, label: str) -> dict[str, Any]:
     }
 
 
-def _draw_arm(panels: Sequence[Axes], summary: Summary, marker: str, remark: str) -> None:
+def _draw_arm(
+    panels: Sequence[Axes], summary: Summary, marker: str, remark: str, names: Mapping[str, str]
+) -> None:
     strategies = summary.strategies
     for place, (name, own) in enumerate(strategies.items()):
         colour = _COLOURS[name]
@@ -100,7 +106,8 @@ def _draw_arm(panels: Sequence[Axes], summary: Summary, marker: str, remark: str
         offset = 0.07 * (place - (len(strategies) - 1) / 2)
         calls, values, low, high = _columns(own.by_calls)
         errors = abs(np.array([low, high]) - values)
-        label = f"{name}{remark}: {count(own.at_equal_calls, summary)} at {summary.equal_calls} calls"
+        solved = f"{count(own.at_equal_calls, summary)} at {summary.equal_calls} calls"
+        label = f"{names.get(name, name)}{remark}: {solved}"
         panels[0].errorbar(
             calls + offset, values, errors, color=colour, marker=marker, elinewidth=1, label=label
         )

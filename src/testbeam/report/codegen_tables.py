@@ -41,6 +41,7 @@ def labels(runs: Sequence[Results]) -> list[str]:
     for own in facts:
         rivals = [other for other in facts if other["model"] == own["model"]]
         differing = [key for key in own if any(other.get(key) != own[key] for other in rivals)]
+        differing = [key for key in differing if key != "task_content" or _has_twin(own, rivals)]
         shown = ", ".join(f"{key.replace('_', ' ')}: {own[key]}" for key in differing if own[key] is not None)
         names.append(f"{own['model']} ({shown})" if shown else own["model"])
     return names
@@ -89,13 +90,24 @@ def replies_cut_short(results: Results) -> tuple[int, int]:
     return sum(each.truncated for each in attempts), sum(each.samples for each in attempts)
 
 
+def _has_twin(own: dict[str, Any], rivals: list[dict[str, Any]]) -> bool:
+    """Whether only a digest tells its tasks from another run's."""
+    return any(
+        other["tasks"] == own["tasks"] and other["task_content"] != own["task_content"] for other in rivals
+    )
+
+
 def _facts(run: Results) -> dict[str, Any]:
     facts = run.settings.model_dump(exclude={"strategies", "shuffle"})
     if prompt := facts.get("system_prompt"):
         facts["system_prompt"] = digest(prompt)[:6]
     arguments = facts.pop("model_args", {})
     facts |= {"arguments": " ".join(f"{name}={arguments[name]}" for name in sorted(arguments)) or None}
-    facts |= {"tasks": f"{run.summary.tasks} #{run.tasks_sha256[:6]}", "imported_from": run.imported_from}
+    facts |= {
+        "tasks": run.summary.tasks,
+        "task_content": run.tasks_sha256[:6],
+        "imported_from": run.imported_from,
+    }
     index = run.retrieval and digest(run.retrieval.index, run.retrieval.mode, run.retrieval.pages)[:6]
     return facts | {"retrieval": index}
 
@@ -105,7 +117,7 @@ def _equal_budget(
 ) -> TextTable:
     return TextTable(
         f"Solved within {budget} a task (%)",
-        ["strategy", "visible", "held out", "gain on retry: visible", "held out", "tasks"],
+        ["strategy", "visible", "held out", "gain on retry: visible", "held out", "solved"],
         [
             [name, percent(success.visible), percent(success.held_out)]
             + ([percent(gain.visible, "+"), percent(gain.held_out, "+")] if gain else ["-", "-"])

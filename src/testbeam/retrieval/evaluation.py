@@ -1,6 +1,6 @@
 """Score a search, or another retriever's run, against gold queries."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -9,7 +9,7 @@ from typing import Any, get_args
 from testbeam.errors import UserError
 from testbeam.retrieval.gold import Gold, Level, Query, Resolver, Target
 from testbeam.retrieval.judging import DEFAULT_JUDGED_QUERIES, PASSAGES_PER_QUERY, Case, Judge, judge_sample
-from testbeam.retrieval.measures import summarise
+from testbeam.retrieval.measures import summarise, summarise_groups
 from testbeam.retrieval.rankers import Ranker, RunRanker, SearchRanker, listed
 from testbeam.retrieval.scoring import Scored, Scorer
 from testbeam.retrieval.search import Index, Mode, first_of_each
@@ -19,7 +19,6 @@ FORMAT_VERSION = 1
 DEFAULT_K_LIST = (5, 10)
 DEFAULT_MAX_K = 100
 MAX_DEPTH = 1_000_000
-_DIFFICULTIES = ("easy", "medium", "hard")
 _HIGH_CHANCE = 0.5
 
 
@@ -104,14 +103,10 @@ def _evaluate(
     def summary(group: list[Scored]) -> tuple[dict[str, float], dict[str, list[float]]]:
         return summarise([row.values for row in group], [clusters[row.query.id] for row in group])
 
-    def by(label: Callable[[Query], str | None], order: Sequence[str] = ()) -> dict[str, Any]:
-        groups: dict[str, list[Scored]] = {name: [] for name in order}
-        for row in scored:
-            groups.setdefault(label(row.query) or "unlabelled", []).append(row)
-        found = {name: (len(group), *summary(group)) for name, group in groups.items() if group}
-        return {
-            name: {"queries": n, **means, "intervals": spans} for name, (n, means, spans) in found.items()
-        }
+    def by(labels: list[str | None]) -> dict[str, Any]:
+        return summarise_groups(
+            [row.values for row in scored], [clusters[row.query.id] for row in scored], labels
+        )
 
     aggregate, intervals = summary(scored)
     chance = {name: fmean(row.chance[name] for row in scored) for name in scored[0].chance}
@@ -141,8 +136,8 @@ def _evaluate(
         "chance": chance,
         "intervals": intervals,
         "aggregate_distinct": summary(distinct)[0] if len(distinct) < len(scored) else aggregate,
-        "by_difficulty": by(lambda query: query.difficulty, _DIFFICULTIES),
-        "by_segment": by(lambda query: query.benchmark_segment),
+        "by_difficulty": by([row.query.difficulty for row in scored]),
+        "by_segment": by([row.query.benchmark_segment for row in scored]),
         "per_query": rows,
         "failures": [_failure(row, k) for row in scored if not row.values[f"success@{k}"]],
         "unanswerable": no_answer,

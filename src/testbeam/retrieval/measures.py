@@ -41,6 +41,21 @@ def summarise(rows: Sequence[Mapping[str, float]], clusters: Sequence[str]) -> t
     return means, intervals
 
 
+def summarise_groups(
+    rows: Sequence[Mapping[str, float]], clusters: Sequence[str], labels: Sequence[str | None]
+) -> dict[str, Any]:
+    """The same for each label's rows. Difficulties come in their order."""
+    groups: dict[str, list[int]] = {"easy": [], "medium": [], "hard": []}
+    for at, label in enumerate(labels):
+        groups.setdefault(label or "unlabelled", []).append(at)
+    summaries = {}
+    for name, members in groups.items():
+        if members:
+            means, intervals = summarise([rows[at] for at in members], [clusters[at] for at in members])
+            summaries[name] = {"queries": len(members), **means, "intervals": intervals}
+    return summaries
+
+
 def _trec_eval(wanted: dict[str, Any], grades: dict[str, int], run: dict[str, float]) -> dict[str, float]:
     from ir_measures import pytrec_eval
 

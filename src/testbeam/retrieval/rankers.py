@@ -73,7 +73,7 @@ class RunRanker:
         ]
         if index is None:
             self.warnings.append(
-                f"Without --rag-db, the corpus is taken to be the {self.resolver.sizes['document']} "
+                f"Without an index, the corpus is taken to be the {self.resolver.sizes['document']} "
                 "documents that the run and the qrels name. If it is larger, the chance level is lower."
             )
         own_first = sum(ranking[0].path == query for query, ranking in self._rankings.items())

@@ -35,14 +35,17 @@ def paper(
     reuse_eval_json: Annotated[
         Path | None, typer.Option(help="Report this retrieval evaluation and no other, and run none.")
     ] = None,
+    reuse_ogts_json: Annotated[
+        Path | None, typer.Option(help="Report this run of code generation and no other.")
+    ] = None,
     train: Annotated[bool, typer.Option("--train", help="First run `higgs train`.")] = False,
     csv: Annotated[Path | None, typer.Option(help="The file for `higgs train`. Implies --train.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Render a LaTeX manuscript and a supplementary bundle from stored results."""
+    """Render a manuscript, an archive for Overleaf and a supplementary bundle from stored results."""
     from testbeam.report.manuscript import FrontMatter, find_results, write_paper
     from testbeam.report.manuscript.pdf import latex_is_installed
-    from testbeam.report.manuscript.results import with_evaluation
+    from testbeam.report.manuscript.results import with_only
 
     runs_evaluation = not (skip_eval or reuse_eval_json)
     if runs_evaluation and not (corpus or rag_db) and (queries or qrels or collection or embedding_model):
@@ -58,8 +61,8 @@ def paper(
     if train or csv:
         _train(csv, own / "higgs")
     found = find_results([*places, own] if own.is_dir() else places)
-    if reuse_eval_json:
-        found = with_evaluation(found, reuse_eval_json)
+    for kind, chosen in (("retrieval_evaluation", reuse_eval_json), ("codegen_run", reuse_ogts_json)):
+        found = with_only(found, kind, chosen) if chosen else found
     progress(
         "\n".join(f"{each.kind}: {each.path}" for each in found) or "warning: no stored result was found."
     )

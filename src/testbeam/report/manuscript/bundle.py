@@ -1,4 +1,4 @@
-"""The supplementary bundle: the results behind the manuscript, the task suites and the gold set."""
+"""The supplementary bundle: the results behind the manuscript, the task suites and the questions asked."""
 
 import shutil
 import tomllib
@@ -6,27 +6,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from testbeam.codegen.suites import SUITES
+from testbeam.codegen.suites import ALL_SUITES
 from testbeam.files import read_text, write_json, write_text
 from testbeam.formats.jsonl import write_jsonl
 from testbeam.report.manuscript.croissant import FrontMatter, describe
-from testbeam.report.manuscript.exhibits import Exhibit
-from testbeam.retrieval import GOLD_SET
+from testbeam.report.manuscript.reported import ReportedResult
+from testbeam.report.manuscript.retrieval_text import own_questions, questions
 from testbeam.tasks import Task, list_tasks, prompt_for
 
 BUNDLE = "supplementary"
 
 
-def write_bundle(parent: Path, exhibits: Sequence[Exhibit], front: FrontMatter) -> None:
+def write_bundle(parent: Path, reported: Sequence[ReportedResult], front: FrontMatter) -> None:
     """Write the folder `supplementary` and its zip file into an empty `parent`."""
     folder = parent / BUNDLE
-    for exhibit in exhibits:
-        write_json(folder / "results" / f"{exhibit.name}.json", exhibit.data)
+    for result in reported:
+        write_json(folder / "results" / f"{result.name}.json", result.data)
     write_jsonl(folder / "data" / "recast_tasks.jsonl", map(_task_record, list_tasks()))
-    for name, path in SUITES.items():
+    for name, path in ALL_SUITES.items():
         shutil.copyfile(path, folder / "data" / f"code_{name}.jsonl")
-    shutil.copyfile(GOLD_SET, folder / "data" / "retrieval_gold.jsonl")
     datasets = _datasets()
+    ours, theirs = datasets.pop("own_questions"), datasets.pop("other_questions")
+    asked = {
+        r.data["settings"]["queries_sha256"]: r.data for r in reported[::-1] if r.kind.startswith("retrieval")
+    }
+    for number, data in enumerate([data for data in asked.values() if questions(data)][::-1], 1):
+        name = "retrieval_gold" + f"_{number}" * (number > 1)
+        write_jsonl(folder / "data" / f"{name}.jsonl", questions(data))
+        datasets[name] = ours if own_questions(data) else theirs
     write_json(folder / "croissant.json", describe(folder, datasets, front))
     write_text(folder / "README.md", _readme(datasets))
     shutil.make_archive(str(folder), "zip", parent, BUNDLE)

@@ -1,4 +1,4 @@
-"""Croissant 1.0 metadata for testbeam's task suites and gold set."""
+"""Croissant 1.0 metadata for the bundle's task suites and questions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

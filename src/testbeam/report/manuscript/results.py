@@ -6,10 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
+from testbeam.codegen.ogas_results import is_ogas_run
+from testbeam.codegen.result_files import parse_results
 from testbeam.errors import UserError
 from testbeam.files import MIB, decode_text, read_text
-from testbeam.formats.jsonl import parse_json
+from testbeam.formats.jsonl import describe_invalid, parse_json
 from testbeam.report.manuscript.scrub import scrub
+from testbeam.retrieval import ogas_results
 
 # Each kind in the order of the sections, with the newest format that the templates understand.
 KINDS = {
@@ -47,18 +52,18 @@ def find_results(places: Iterable[Path]) -> list[Result]:
     return sorted(results, key=lambda result: list(KINDS).index(result.kind))
 
 
-def with_evaluation(results: Iterable[Result], path: Path) -> list[Result]:
-    """The results, with the retrieval evaluation in `path` in place of any other."""
-    evaluation = read_result(path)
-    if evaluation.kind != "retrieval_evaluation":
-        raise UserError(f"{path}: holds a {evaluation.kind}. Give a file of `retrieval eval --output`.")
-    return [evaluation, *(result for result in results if result.kind != evaluation.kind)]
+def with_only(results: Iterable[Result], kind: str, path: Path) -> list[Result]:
+    """The results, with the one in `path` in place of any other of its kind."""
+    chosen = read_result(path)
+    if chosen.kind != kind:
+        raise UserError(f"{path}: holds a {chosen.kind}, and not a {kind}.")
+    return [chosen, *(result for result in results if result.kind != kind)]
 
 
 def read_result(path: Path) -> Result:
     result = _parse(path, read_text(path, MAX_BYTES))
     if result is None:
-        raise UserError(f"{path}: is not a result. Give a JSON file that {_WRITERS} stored.")
+        raise UserError(f"{path}: is not a result. Give a JSON file that {_WRITERS} stored, or OGAS.")
     return result
 
 
@@ -80,11 +85,21 @@ def _results_in(folder: Path) -> Iterator[Result]:
 def _result_or_none(path: Path) -> Result | None:
     with path.open("rb") as stream:
         content = stream.read(MAX_BYTES + 1)
-    if not any(f'"{kind}"'.encode() in content for kind in KINDS):
+    if not any(f'"{kind}"'.encode() in content for kind in (*KINDS, "per_task", "recall_mean")):
         return None
     if len(content) > MAX_BYTES:
         raise UserError(f"{path}: is larger than the limit of {MAX_BYTES:,} bytes.")
     return _parse(path, decode_text(content, path))
+
+
+def _from_ogas(data: Any, path: Path) -> Any:
+    if is_ogas_run(data):
+        return parse_results(data, path).model_dump(mode="json")
+    try:
+        return ogas_results.from_ogas(data) if ogas_results.is_ogas_evaluation(data) else data
+    except ValueError as error:
+        cause = describe_invalid(error) if isinstance(error, ValidationError) else error
+        raise UserError(f"{path}: is not a whole evaluation of OGAS's: {cause}") from None
 
 
 def _parse(path: Path, text: str) -> Result | None:
@@ -94,6 +109,7 @@ def _parse(path: Path, text: str) -> Result | None:
         raise UserError(
             f"{path}: is not valid JSON ({error}). Make the result again, or remove it."
         ) from None
+    data = _from_ogas(data, path)
     if not isinstance(data, dict) or data.get("kind") not in list(KINDS):
         return None
     version = data.get("format_version")
