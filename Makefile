@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check --only-binary=:all:
 
-.PHONY: demo install test lint
+.PHONY: demo docs install test lint
 
 demo: install
 	@$(BIN)/testbeam run sus-16-046_sim-TChiWg --agent reference --out runs/demo-$$(date +%Y%m%d-%H%M%S)
@@ -12,6 +12,9 @@ install: $(VENV)/.core
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+docs: $(VENV)/.dev
+	$(BIN)/python scripts/manual/build.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

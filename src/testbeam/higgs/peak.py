@@ -38,7 +38,24 @@ def find_peak(
     window: Interval | None = None,
     mass_range: Interval | None = None,
 ) -> dict[str, Any]:
-    """Search CMS open-data CSV files. With `output_dir`, also write `peak.json` and `peak.png`."""
+    """Measure a peak in the invariant mass over a background from its sidebands.
+
+    Args:
+        files: CSV files of one final state, as CMS's open data has them.
+        output_dir: Where to write `peak.json` and `peak.png`, if anywhere.
+        search: "higgs" or "z". By default "z" for two leptons.
+        window: The signal window in GeV.
+        mass_range: The outer ends of the sidebands in GeV.
+
+    Returns:
+        What `peak.json` holds.
+
+    Examples:
+        >>> masses = [*np.linspace(110, 160, 200), *np.linspace(124, 126, 50)]
+        >>> np.savetxt("masses.csv", masses, header="M", comments="")
+        >>> round(find_peak([Path("masses.csv")])["peak_mass"])
+        125
+    """
     candidates = read_candidates([Path(file) for file in files])
     masses = candidates.masses
     plan = _plan(search or _default_search(candidates), window, mass_range)

@@ -36,7 +36,21 @@ def train(
     jobs: int | None = None,
     log: Callable[[str], None] = lambda message: None,
 ) -> dict[str, Any]:
-    """Cross-validate, write the results into `output_dir` and return what `metrics.json` holds."""
+    """Cross-validate boosted trees on the Higgs challenge, and write the results.
+
+    Args:
+        csv: CERN's file or Kaggle's `training.csv`, plain or gzipped. None downloads CERN's.
+        output_dir: Where the metrics, plots and model go.
+        cv_folds: The number of stratified folds.
+        seed: Seeds the folds and the trees.
+        max_rows: Use only the first training events.
+        full_train: Also fit one model to all folds, save it, and score the test sets.
+        jobs: Threads, by default one for each core.
+        log: Receives lines of progress.
+
+    Returns:
+        What `metrics.json` holds.
+    """
     output_dir, jobs = Path(output_dir), jobs or os.cpu_count() or 1
     if csv is None:
         log(f"Using {CHALLENGE['url']} ({CHALLENGE['bytes'] / 1e6:.0f} MB, downloaded once)")
@@ -76,7 +90,15 @@ def train(
 
 
 def predict(model: Path, csv: Path) -> tuple[NDArray[np.int64], Floats, Bools]:
-    """Each row's id, its score, and whether that reaches the model's threshold. The file needs no labels."""
+    """Apply a trained model to events.
+
+    Args:
+        model: The `model.json` that `train` wrote.
+        csv: A file with the challenge's columns. It needs no labels.
+
+    Returns:
+        Each row's id, its score, and whether that reaches the model's threshold.
+    """
     classifier, columns = Classifier.load(Path(model))
     ids, features = read_unlabelled(Path(csv), columns)
     scores = classifier.scores(features)

@@ -40,9 +40,9 @@ def file_system(
     for folder, eighths in _scratch_eighths(workspace).items():
         arguments += ["--perms", "1777", "--size", str(limits.memory_bytes * eighths // 8), "--tmpfs", folder]
     for link, folder in _KEPT_IN_TMP.items():
-        parent = str(Path(link).parent)
-        arguments += ["--perms", "1777", "--dir", folder, "--dir", parent]
-        arguments += ["--symlink", os.path.relpath(folder, parent), link]
+        above = str(Path(link).parent)
+        arguments += ["--perms", "1777", "--dir", folder, "--dir", above]
+        arguments += ["--symlink", os.path.relpath(folder, above), link]
     if workspace:
         _refuse_if_exposed(workspace, hidden)
         arguments += ["--bind", str(workspace), WORKSPACE]
