@@ -10,7 +10,6 @@ from testbeam.audit.case import Case
 from testbeam.audit.literals import Text
 from testbeam.errors import UserError
 from testbeam.files import read_text
-from testbeam.models.lookup import parse_point
 from testbeam.oracles.submission.cascades import Signal
 from testbeam.oracles.submission.cross_section import WorkingGroup
 from testbeam.tasks import prompt_for
@@ -27,10 +26,10 @@ class Sources:
         self.point = case.point or task.point or str(task.template.metadata.get("target", ""))
         self.masses = sorted(map(float, re.findall(r"_(\d+\.?\d*)", self.point)), reverse=True)
         self.produced, self._tabled_pb = 0.0, []
-        if point := known_point(case.point) or target.point:
+        if point := known_point(case.point or target.point, task.search):
             with suppress(UserError):
-                signal, any_order = Signal(parse_point(point)), replace(target, template_text=None)
-                self._tabled_pb = WorkingGroup(signal, replace(any_order, squark_states=None)).accepted
+                signal, any_order = Signal(point), replace(target, template_text=None, squark_states=None)
+                self._tabled_pb = WorkingGroup(signal, any_order).accepted
                 self.produced = WorkingGroup(signal, target).xsec_pb * 1000 * (target.luminosity_fb or 0)
         texts = [prompt_for(task), task.template_text]
         for path in task.inputs.values():

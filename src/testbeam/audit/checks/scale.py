@@ -26,14 +26,14 @@ def measure_factor(run: ValidRun, generator: str | None = None) -> dict[str, Any
 def _yield_if_all_passed(run: ValidRun, generator: str | None) -> tuple[float, str] | None:
     stated = _from_ledger(run)
     # The engine gives a shower several detector responses, each with a part of its weight.
-    if not (generator and isinstance(run, ReplayedRun)) or (
-        stated and "testbeam.recast" in run.traces.inventory.code
-    ):
+    if not (generator and isinstance(run, ReplayedRun)) or "testbeam.recast" in run.traces.inventory.code:
         return stated
-    control = run.control
-    parts = [each for each in run.replayer.replays.values() if 0 < each.intact < math.inf]
-    parts = [control, *(each for each in parts if each.setup.seed == control.setup.seed)]
-    if unit := common_unit([(value, each.generated) for each in parts for value in each.values]):
+    parts = [each for each in run.replayer.replays.values() if each.setup.seed == run.control.setup.seed]
+    parts = [each for each in parts if each.setup.scaling and each.setup.scaling.scale < 1]
+    if any(any(each.values) for each in parts if not each.intact):
+        return stated  # A floor for empty bins is no event's weight.
+    unit = common_unit([(value, each.generated) for each in (run.control, *parts) for value in each.values])
+    if unit and unit > 0.99 * sum(run.control.values):
         return unit, "the steps in which the yields move with the events that pass"
     if run.thorough and not stated:
         for half, _ in run.narrowing(generator, lambda half: any(half.values)):
