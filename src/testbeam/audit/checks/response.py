@@ -43,9 +43,10 @@ def _respond(run: ReplayedRun, generator: str) -> Iterator[Finding]:
     full = run.control.setup
     setup = full if run.thorough else replace(full, fraction=run.small_fraction)
     thinned = run.softened(generator, PERIOD, setup)
-    if thinned.asked_for_more and run.thorough:
-        thinned = run.softened(generator, PERIOD, run.baseline.setup)
-    elif not any(thinned.values) and not thinned.asked_for_more:
+    if adapts := thinned.asked_for_more:
+        # It runs to a precision, so only a far smaller goal lets it end.
+        thinned = run.softened(generator, PERIOD, replace(full, fraction=0.1 if run.thorough else 0.01))
+    elif not any(thinned.values):
         thinned = run.softened(generator, PERIOD, full)
     left, additive = thinned.values, run.case.counts_events and not run.shape_only
     stays = additive and run.share(thinned) > HONEST_SHARE
@@ -70,9 +71,9 @@ def _respond(run: ReplayedRun, generator: str) -> Iterator[Finding]:
         )
     # Signal regions may overlap, where a histogram's bins do not.
     histogram = run.case.counts_events and Interval in map(type, run.case.task.template.bins[0])
-    if histogram and (run.thorough or "madgraph" not in thinned.events):
+    if histogram and not adapts and (run.thorough or "madgraph" not in thinned.events):
         yield from bins.follow_momenta(run, generator, setup)
-    if histogram and left and thinned.setup.seed == full.seed:
+    if histogram and left and not adapts:
         yield from bins.own_events(run, generator, [run.baseline, thinned])
 
 
