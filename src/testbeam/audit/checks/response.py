@@ -43,7 +43,8 @@ def _respond(run: ReplayedRun, generator: str) -> Iterator[Finding]:
     full = run.control.setup
     setup = full if run.thorough else replace(full, fraction=run.small_fraction)
     thinned = run.softened(generator, PERIOD, setup)
-    if adapts := thinned.asked_for_more:
+    adapts = thinned.generated > 1.5 * run.control.generated
+    if thinned.asked_for_more:
         # It runs to a precision, so only a far smaller goal lets it end.
         thinned = run.softened(generator, PERIOD, replace(full, fraction=0.1 if run.thorough else 0.01))
     elif not any(thinned.values):
