@@ -7,9 +7,11 @@ from scipy.optimize import brentq
 from scipy.stats import norm
 
 from testbeam.errors import UserError
-from testbeam.recast import load_analysis
+from testbeam.models.lookup import parse_point
+from testbeam.recast import Options, load_analysis
 from testbeam.recast.counts import counts_of
 from testbeam.recast.likelihood import Counts, monte_carlo_uncertainty, upper_limits
+from testbeam.recast.prepared import PreparedSearch
 from testbeam.selection import Analysis, Region
 
 
@@ -104,18 +106,17 @@ def test_monte_carlo_errors_count_where_the_sensitivity_is():
 
 
 @pytest.mark.parametrize(
-    ("model", "masses", "regions"),
+    ("point", "regions"),
     [
-        ("T2tt", (500, 325), ["compressed"]),
-        ("T2tt", (800, 400), ["ABCDEFGH"]),
-        ("T2bW", (500, 325), ["ABCDEFGH"]),
-        (None, (), ["ABCDEFGH", "compressed"]),
+        ("T2tt_500_325", ["compressed"]),
+        ("T2tt_800_400", ["ABCDEFGH"]),
+        ("T2bW_500_325", ["ABCDEFGH", "compressed"]),
+        (None, ["ABCDEFGH", "compressed"]),
     ],
 )
-def test_the_stop_search_never_combines_its_overlapping_selections(model, masses, regions):
-    assert [
-        "".join(names) for names in counts_of(load_analysis("CMS-SUS-16-051")).candidates(model, masses)
-    ] == regions
+def test_the_stop_search_never_combines_its_overlapping_selections(point, regions):
+    choices = PreparedSearch.load("CMS-SUS-16-051", Options()).choices(point and parse_point(point))
+    assert ["".join(each.regions) for each in choices] == regions
 
 
 @pytest.mark.parametrize("number", ["034", "046", "047", "051"])

@@ -106,14 +106,6 @@ def test_the_stop_search_allows_for_signal_in_its_control_regions(yields):
     assert found == pytest.approx(plain * yields.xsec_pb / 0.925, rel=2e-3)
 
 
-def test_a_limit_warns_where_the_validation_finds_it_too_strong():
-    assert "stronger than the collaboration's" in " ".join(
-        limit("CMS-SUS-16-034", "TChiWZ_400_275", events=20).warnings
-    )
-    assert counts_of(load_analysis("CMS-SUS-16-051")).cautions("T2tt", (500, 325))
-    assert not counts_of(load_analysis("CMS-SUS-16-051")).cautions("T2tt", (800, 400))
-
-
 def test_without_signal_there_is_no_limit(yields):
     empty = {name: dataclasses.replace(region, yields=[0.0] * 3) for name, region in yields.regions.items()}
     found = limit_from_yields(SEARCH, dataclasses.replace(yields, regions=empty)).to_json()

@@ -62,20 +62,49 @@ def _number(value: float, digits: int = 4) -> str:
 def print_limit(result: "LimitResult") -> None:
     recast = result.recast
     print(f"{recast.analysis}, {recast.point}: 95% CLs limits on the total production cross section\n")
-    if result.observed_pb is None or result.expected_band_pb is None:
-        print(f"No limit: none of {recast.events:,} events reached {', '.join(result.regions)}.")
-        return
-    low_2, low_1, median, high_1, high_2 = result.expected_band_pb
+    print_counts(result)
+    if result.observed_pb is not None and result.expected_band_pb is not None:
+        low_2, low_1, median, high_1, high_2 = result.expected_band_pb
+        band = f"68%: {low_1:.3g} to {high_1:.3g}; 95%: {low_2:.3g} to {high_2:.3g}"
+        rows = [
+            (
+                "observed",
+                result.observed_pb,
+                f"±{result.mc_uncertainty:.0%}",
+                f"CLs {_cls(result)} at the theory",
+            ),
+            ("expected", median, f"±{result.expected_mc_uncertainty:.0%}", band),
+            ("theory", result.theory_pb, "", recast.normalisation.xsec_source),
+        ]
+        print()
+        print_table(("", "pb", "MC error", f"from {recast.events:,} simulated events"), rows)
+    print(f"\n{result.conclusion}")
+    print(f"Counts from {result.counts_source}")
+    print(f"Validation: {_validation(result)}")
+
+
+def print_counts(result: "LimitResult", only_used: bool = False) -> None:
     rows = [
         (
-            "observed",
-            result.observed_pb,
-            f"±{result.mc_uncertainty:.0%} from {recast.events:,} simulated events",
-        ),
-        ("expected", median, f"68%: {low_1:.3g} to {high_1:.3g}; 95%: {low_2:.3g} to {high_2:.3g}"),
-        ("theory", result.theory_pb, recast.normalisation.xsec_source),
+            each.region,
+            each.bin,
+            _number(each.observed),
+            f"{_number(each.background, 3)} ± {_number(each.background_error, 2)}",
+            f"{_number(each.signal, 3)} ± {_number(each.signal_error, 2)}",
+            "*" if each.used and result.observed_pb else "",
+        )
+        for each in result.bins
+        if each.used or not only_used
     ]
-    print_table(("", "pb", ""), rows)
-    verdict = "Excluded" if result.excluded else "Not excluded"
-    print(f"\n{verdict}: theory / observed limit = {result.theory_pb / result.observed_pb:.3g}")
-    print(f"Regions {', '.join(result.regions)}; counts from {result.counts_source}")
+    print_table(("region", "bin", "observed", "background", "signal", "in the limit"), rows)
+
+
+def _cls(result: "LimitResult") -> str | None:
+    return None if result.cls is None else "< 1e-06" if result.cls < 1e-6 else f"{result.cls:.2g}"
+
+
+def _validation(result: "LimitResult") -> str:
+    if result.status in ("unvalidated", "blind"):
+        return str(result.status)
+    where = f"outside it: {result.outside_validation}" if result.outside_validation else "covers this point"
+    return f"{result.status}; {where}"

@@ -1,61 +1,35 @@
-"""A search's observed and background counts, and which of its regions may be combined."""
+"""A search's observed and background counts, from its folder or from its own regions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import BeforeValidator, Field, NonNegativeFloat
 
 from testbeam.catalogue import known_search, read_search
+from testbeam.catalogue.search import ANALYSIS_FILE
 from testbeam.errors import UserError
-from testbeam.formats.toml_file import File, Section, Text, read_toml, validated
+from testbeam.formats.toml_file import read_toml, validated
+from testbeam.recast.counts_file import (
+    COUNTS_FILE,
+    Combination,
+    CountsFile,
+    Matrix,
+    RegionCounts,
+    total_uncertainty,
+)
 from testbeam.recast.likelihood import Counts, Floats
-from testbeam.recast.loading import load_analysis
+from testbeam.recast.slips import run_file
 from testbeam.selection import Analysis
 
-COUNTS_FILE = "counts.toml"
 # Covariances are printed to two or three digits, which can leave a slightly negative eigenvalue.
 _ROUNDING = 0.02
 
 
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, int | float) else value
-
-
-PerBin = Annotated[tuple[NonNegativeFloat, ...], BeforeValidator(_as_list)]
-"""A region with one bin may give a bare number."""
-
-
-class RegionCounts(Section):
-    observed: PerBin
-    background: PerBin
-    background_error: PerBin
-    """Upward, where `background_error_down` is given."""
-    background_error_down: PerBin | None = None
-
-
-class Combination(Section):
-    """Regions that share no event. With a model, the paper uses them only for these mass splittings."""
-
-    regions: tuple[Text, ...]
-    model: Text | None = None
-    mass_splitting: tuple[float, float] = (0, math.inf)
-
-
-class CountsFile(File):
-    source: Text
-    regions: Annotated[dict[str, RegionCounts], Field(min_length=1)]
-    combinations: tuple[Combination, ...] = ()
-    """Without any, each region stands alone."""
-    covariance: tuple[tuple[float, ...], ...] | None = None
-    correlated_errors: dict[str, dict[str, tuple[float, ...]]] = Field(default={})
-    signal_uncertainty_percent: dict[str, PerBin] = Field(default={})
-    signal_contamination_percent: PerBin = (0,)
-    too_strong_up_to: dict[str, float] = Field(default={})
+class NoCounts(UserError):
+    """The search has no counts that fit it."""
 
 
 @dataclass(frozen=True)
@@ -67,32 +41,23 @@ class SearchCounts:
     combinations: Sequence[Combination]
     signal_contamination: float
     """The share of the signal that the background estimate absorbs."""
-    too_strong_up_to: Mapping[str, float]
-    """By model, the mass splitting up to which the validation finds our limits too strong."""
-
-    def cautions(self, model: str, masses: Sequence[float]) -> tuple[str, ...]:
-        if masses[0] - masses[-1] > self.too_strong_up_to.get(model, -math.inf):
-            return ()
-        return ("At mass splittings this small, our limits can be 45% stronger than the collaboration's.",)
+    folder: Path | None = None
+    """Where they were published."""
 
     def edges(self, region: str) -> list[float]:
         return [edge for name, edge in self.bins if name == region]
 
     def select(self, regions: Sequence[str]) -> Counts:
-        keep = [index for region in regions for index, (name, _) in enumerate(self.bins) if name == region]
-        whole = self.counts
+        keep, whole = _places(self.bins, regions), self.counts
+        down = None if whole.background_error_down is None else whole.background_error_down[keep]
         covariance = whole.covariance[np.ix_(keep, keep)]
-        return Counts(whole.observed[keep], whole.background[keep], covariance, whole.signal_uncertainty)
+        return Counts(
+            whole.observed[keep], whole.background[keep], covariance, whole.signal_uncertainty, down
+        )
 
-    def candidates(self, model: str | None, masses: Sequence[float]) -> list[Sequence[str]]:
-        """The sets of regions to try: the paper's choice for a simplified model, and otherwise all."""
-        if model is None:
-            return [combination.regions for combination in self.combinations]
-        for special in self.combinations:
-            low, high = special.mass_splitting
-            if special.model == model and low <= masses[0] - masses[-1] <= high:
-                return [special.regions]
-        return [combination.regions for combination in self.combinations if combination.model is None]
+
+def _places(bins: Sequence[tuple[str, float]], regions: Sequence[str]) -> list[int]:
+    return [index for region in regions for index, (name, _) in enumerate(bins) if name == region]
 
 
 def counts_of(analysis: Analysis) -> SearchCounts:
@@ -106,12 +71,12 @@ def counts_of(analysis: Analysis) -> SearchCounts:
         return _own_counts(analysis, own)
     published = _published_for(analysis)
     if published is None or not (published / COUNTS_FILE).is_file():
-        raise UserError(
+        raise NoCounts(
             f"{analysis.id} has no counts to set a limit from. Give a Region its `observed`, `background` "
             f"and `background_error`, or its folder a {COUNTS_FILE}."
         )
     path = published / COUNTS_FILE
-    return search_counts(analysis, validated(CountsFile, read_toml(path), path))
+    return search_counts(analysis, validated(CountsFile, read_toml(path), path), published)
 
 
 def _published_for(analysis: Analysis) -> Path | None:
@@ -119,10 +84,15 @@ def _published_for(analysis: Analysis) -> Path | None:
     search = read_search(analysis.folder) if analysis.folder else known_search(analysis.id)
     if search is None or search.id.casefold() != analysis.id.casefold():
         return None
-    theirs = {region.name: region.lower_edges for region in load_analysis(search.folder).regions}
+    theirs = {each.name: each.lower_edges for each in run_file(search.folder / ANALYSIS_FILE)["REGIONS"]}
     ours = {region.name: region.lower_edges for region in analysis.regions if region.name in theirs}
-    if ours != theirs or analysis.luminosity_fb != search.luminosity_fb:
-        raise UserError(
+    # A search that lacks a resource has fewer regions, and a warning that says so.
+    fits = all(theirs[name] == edges for name, edges in ours.items())
+    if (
+        not (fits and (analysis.warnings or len(ours) == len(theirs)))
+        or analysis.luminosity_fb != search.luminosity_fb
+    ):
+        raise NoCounts(
             f"The bins or the luminosity differ from those of {analysis.id}, so its published counts do not "
             "apply. Give each Region its own `observed`, `background` and `background_error`."
         )
@@ -143,7 +113,7 @@ def _own_counts(analysis: Analysis, regions: dict[str, dict[str, Any]]) -> Searc
     return search_counts(analysis, validated(CountsFile, content, analysis.id))
 
 
-def search_counts(analysis: Analysis, file: CountsFile) -> SearchCounts:
+def search_counts(analysis: Analysis, file: CountsFile, folder: Path | None = None) -> SearchCounts:
     """The counts of those regions that the analysis has. One that lacks a resource has fewer."""
     present = {region.name: region for region in analysis.regions}
     named = {*file.regions, *(name for each in file.combinations for name in each.regions)}
@@ -161,40 +131,55 @@ def search_counts(analysis: Analysis, file: CountsFile) -> SearchCounts:
                     f"{analysis.id}, region {name}: `{key}` needs one number for each of its bins."
                 )
     observed, background, errors = (
-        np.concatenate([getattr(region, key) for region in file.regions.values()], dtype=float)
+        np.array([value for region in file.regions.values() for value in getattr(region, key)], dtype=float)
         for key in ("observed", "background", "background_error")
     )
-    if not (background + errors).all():
-        raise UserError(f"{analysis.id}: a background is 0, with no error. Give the paper's estimate.")
     if file.covariance is not None:
-        covariance = _checked_covariance(file.source, file.covariance, len(observed))
+        covariance = _checked(f"{file.source}: the covariance", file.covariance, len(observed))
     else:
         covariance = _covariance_from_parts(file.regions, file.correlated_errors, errors)
-    signal = math.hypot(*map(fmean, file.signal_uncertainty_percent.values())) / 100
+    errors = np.sqrt(covariance.diagonal())
+    if not (background + errors).all():
+        raise UserError(f"{analysis.id}: a background is 0, with no error. Give the paper's estimate.")
+    for each in file.combinations:
+        if each.correlation is not None:
+            keep = _places(bins, each.regions)
+            correlation = _correlation(f"{file.source}: the correlation", each.correlation, len(keep))
+            covariance[np.ix_(keep, keep)] = correlation * np.outer(errors[keep], errors[keep])
+    down = errors.copy()
+    for name, region in file.regions.items():
+        if region.background_error_down is not None:
+            down[_places(bins, [name])] = region.background_error_down
+    signal = analysis.signal_uncertainty or total_uncertainty(file.signal_uncertainty_percent)
     combinations = file.combinations or [Combination(regions=(name,)) for name in file.regions]
     return SearchCounts(
         source=file.source,
         bins=bins,
-        counts=Counts(observed, background, covariance, signal),
+        counts=Counts(observed, background, covariance, signal, down),
         combinations=[each for each in combinations if present.keys() >= set(each.regions)],
         signal_contamination=fmean(file.signal_contamination_percent) / 100,
-        too_strong_up_to=file.too_strong_up_to,
+        folder=folder,
     )
 
 
-def _checked_covariance(source: str, rows: Sequence[Sequence[float]], size: int) -> Floats:
+def _correlation(what: str, rows: Matrix, size: int) -> Floats:
+    if [len(row) for row in rows] == list(range(1, size + 1)):
+        rows = tuple(tuple(rows[max(i, j)][min(i, j)] for j in range(size)) for i in range(size))
+    matrix = _checked(what, rows, size)
+    if set(matrix.diagonal()) not in ({1}, {100}):
+        raise UserError(f"{what} must have 1, or else 100, all along its diagonal.")
+    return matrix / float(matrix[0, 0])
+
+
+def _checked(what: str, rows: Matrix, size: int) -> Floats:
     if len(rows) != size or any(len(row) != size for row in rows):
-        raise UserError(
-            f"{source}: the covariance must be {size} by {size}, one row for each bin with counts."
-        )
+        raise UserError(f"{what} must be {size} by {size}, one row for each bin with counts.")
     matrix = np.array(rows, dtype=float)
-    if not (np.isfinite(matrix).all() and np.allclose(matrix, matrix.T) and np.all(np.diag(matrix) > 0)):
-        raise UserError(
-            f"{source}: the covariance must be symmetric, with a positive diagonal. Fill both halves."
-        )
+    if not (np.allclose(matrix, matrix.T) and np.all(np.diag(matrix) > 0)):
+        raise UserError(f"{what} must be symmetric, with a positive diagonal. Fill both halves.")
     errors = np.sqrt(np.diag(matrix))
     if np.linalg.eigvalsh(matrix / np.outer(errors, errors))[0] < -_ROUNDING:
-        raise UserError(f"{source}: the covariance is not positive definite. Check its entries.")
+        raise UserError(f"{what} is not positive definite. Check its entries.")
     return matrix
 
 

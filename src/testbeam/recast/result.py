@@ -3,11 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from testbeam.models.model import Point
+from testbeam.recast.tables import Tabular
 from testbeam.recast.tally import RegionTally, Tally
 from testbeam.selection import Analysis, Region
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT_VERSION = 1
 _FB_PER_PB = 1000
@@ -49,7 +54,7 @@ class CutflowStep:
 
 
 @dataclass(frozen=True)
-class RecastResult:
+class RecastResult(Tabular):
     analysis: str
     point: str
     """The model point, or the name of the user's file."""
@@ -82,6 +87,34 @@ class RecastResult:
             "efficiency": {name: region.efficiency for name, region in self.regions.items()},
             "efficiency_source": f"{self.events:,} events of the {self.engine} engine, by their weights",
         }
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The yield of each bin."""
+        return [
+            {
+                "region": name,
+                "bin": each,
+                "low": low,
+                "signal": value,
+                "signal_error": error,
+                "entries": entries,
+            }
+            for name, region in self.regions.items()
+            for each, low, value, error, entries in zip(
+                region.bins, region.edges, region.yields, region.errors, region.entries, strict=True
+            )
+        ]
+
+    def caption(self) -> list[str]:
+        return [f"{self.point} in {self.analysis}, at {self.xsec_pb:.4g} pb", *self.warnings]
+
+    def plot(self, path: Path | str | None = None) -> "Figure":
+        """The yields, bin by bin. With a `path`, the figure is also saved there."""
+        from testbeam.figures import drawn
+        from testbeam.recast.bin_plots import draw_yields, size_for
+
+        rows = self.rows()
+        return drawn(lambda figure: draw_yields(figure, rows, self.caption()[0]), path, size_for(len(rows)))
 
     def to_json(self) -> dict[str, Any]:
         fields = asdict(self)

@@ -37,6 +37,8 @@ class Analysis:
     """That of the paper's cross sections. Without it, the lowest that the working group gives."""
     covariance: Sequence[Sequence[float]] | None = None
     """Of the background, over the bins of all regions in order."""
+    signal_uncertainty: float = 0
+    """Of the signal's rate in a limit, common to all bins: 0.1 for 10%."""
     folder: Path | None = None
     """The search's folder, if it has one."""
     warnings: tuple[str, ...] = ()
@@ -47,6 +49,8 @@ class Analysis:
             raise UserError(f"Analysis {self.id}: give at least one region, each with a name of its own.")
         if not 0 < self.luminosity_fb < math.inf:
             raise UserError(f"Analysis {self.id}: luminosity_fb must be a positive number.")
+        if not 0 <= self.signal_uncertainty <= 1:
+            raise UserError(f"Analysis {self.id}: signal_uncertainty is from 0 to 1. For 10%, write 0.1.")
 
     @cached_property
     def apparatus(self) -> Detector:
