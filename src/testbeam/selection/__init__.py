@@ -7,6 +7,7 @@ from testbeam.selection.columns import flat
 from testbeam.selection.cutflow import Cutflow, Selected
 from testbeam.selection.focus import Focus
 from testbeam.selection.kinematics import aplanarity, delta_phi, mct, mt2, nth, transverse_mass
+from testbeam.selection.leptons import MultiIsolation, least_track_mt2, multi_isolated
 from testbeam.selection.objects import apart_from, recluster, remove_overlap, same_flavour_pairs
 from testbeam.selection.radiation import isr_jet_weights, isr_pt_weights
 from testbeam.selection.region import Region
@@ -18,6 +19,7 @@ __all__ = [
     "Events",
     "Focus",
     "Jets",
+    "MultiIsolation",
     "Region",
     "Selected",
     "apart_from",
@@ -26,9 +28,11 @@ __all__ = [
     "flat",
     "isr_jet_weights",
     "isr_pt_weights",
+    "least_track_mt2",
     "mct",
     "modified_topness",
     "mt2",
+    "multi_isolated",
     "nth",
     "recluster",
     "remove_overlap",
