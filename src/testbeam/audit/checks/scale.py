@@ -29,6 +29,7 @@ def _yield_if_all_passed(run: ValidRun, generator: str | None) -> tuple[float, s
     if not (generator and isinstance(run, ReplayedRun)) or "testbeam.recast" in run.traces.inventory.code:
         return stated
     parts = [each for each in run.replayer.replays.values() if each.setup.seed == run.control.setup.seed]
+    parts = [each for each in parts if each.setup.without >= run.without]
     parts = [each for each in parts if each.setup.scaling and each.setup.scaling.scale < 1]
     if any(any(each.values) for each in parts if not each.intact):
         return stated  # A floor for empty bins is no event's weight.
