@@ -23,15 +23,15 @@ def analysis(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run(analysis, tmp_path):
-    """Recast files with these contents, given as slha=, lhe= or hepmc=."""
+    """Recast files with these contents, given as slha=, lhe=, hepmc= or pythia=."""
 
     def recast_texts(**options):
-        for kind in options.keys() & {"slha", "lhe", "hepmc"}:
+        for kind in options.keys() & {"slha", "lhe", "hepmc", "pythia"}:
             texts = options[kind] if isinstance(options[kind], list) else [options[kind]]
             paths = [tmp_path / f"file_{index}.{kind}" for index in range(len(texts))]
             for path, text in zip(paths, texts, strict=True):
                 path.write_text(text)
-            options[kind] = paths[0] if kind == "slha" else paths
+            options[kind] = paths[0] if kind in ("slha", "pythia") else paths
         return recast_file(analysis, **{"jobs": 1} | options)
 
     return recast_texts

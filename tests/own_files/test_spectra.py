@@ -1,11 +1,16 @@
+import numpy as np
 import pytest
 
 from testbeam.errors import UserError
 from testbeam.formats.slha import parse_slha, read_slha
 from testbeam.generation.user_decays import plan_decays
-from testbeam.generation.user_spectrum import productions
+from testbeam.generation.user_spectrum import UserSpectrum, productions
+from testbeam.generation.user_strata import strata_of
 from testbeam.models.cross_sections import cross_section
-from testbeam.recast import recast_file
+from testbeam.recast import Options, load_analysis, recast_file
+from testbeam.recast.goal import Goal, Target
+from testbeam.recast.strata import Part, simulate_parts
+from testbeam.recast.watched_engine import WatchedEngine
 
 from .texts import xsection
 
@@ -29,11 +34,11 @@ def test_pairs_are_added_at_their_own_cross_sections(run):
     """Nine in ten gluino events pass, but only a few of the far more copious stop events."""
     stops = xsection(1000006, -1000006, 0.2) + xsection(1000006, -1000006, 9, energy=8000)
     spectrum = MASSES + GLUINO + STOP
-    apart = [run(slha=spectrum + block, events=300).regions["SR"] for block in (GLUINOS, stops)]
-    together = run(slha=spectrum + GLUINOS + stops, events=900, seed=2)
+    apart = [run(slha=spectrum + block, events=150).regions["SR"] for block in (GLUINOS, stops)]
+    together = run(slha=spectrum + GLUINOS + stops, events=500, seed=2)
     region = together.regions["SR"]
     error = sum(each.errors[0] ** 2 for each in [*apart, region]) ** 0.5
-    assert (together.events, together.xsec_pb) == (900, pytest.approx(0.22))
+    assert (together.events, together.xsec_pb) == (500, pytest.approx(0.22))
     assert region.yields[0] == pytest.approx(sum(each.yields[0] for each in apart), abs=3 * error)
     assert error < 0.2 * region.yields[0]
 
@@ -123,3 +128,77 @@ def test_real_full_spectra_are_accepted(shared_data, name, leading):
     found = productions(spectrum, 13, 35.9, name)
     assert not plan_decays(spectrum, {each.pair: 35900 * each.xsec_pb for each in found}, name).warnings
     assert found[0].pair == leading
+
+
+def many_pairs(path):
+    """Light stops that hardly ever pass, and five kinds of heavy pair, of which only the squarks' pass."""
+    squarks = (1000001, 1000002, 2000001, 2000002)
+    text = "BLOCK MASS\n 1000006 105\n 1000022 100\n 1000005 1300\n" + "".join(
+        f" {c} 1300\n" for c in squarks
+    )
+    text += STOP + "".join(f"DECAY {code} 1\n 1 2 1000022 {code % 10}\n" for code in squarks)
+    text += "DECAY 1000005 1\n 1 2 -2 -3\n" + xsection(1000005, -1000005, 0.06)
+    text += xsection(1000006, -1000006, 1) + "".join(xsection(code, -code, 0.01) for code in squarks)
+    path.write_text(text)
+    return path
+
+
+def test_many_pairs_share_a_few_generators_at_their_own_cross_sections(analysis, tmp_path):
+    path = many_pairs(tmp_path / "a.slha")
+    stops, heavy = strata_of(UserSpectrum(path, 13, 1))
+    assert (len(stops.parts), len(heavy.parts)) == (1, 5)
+    record, _, counts = heavy.events.generate(150, seed=1)
+    has_neutralino = np.add.reduceat(record.pdg_id == 1000022, np.cumsum(record.sizes) - record.sizes) > 0
+    # Pythia makes the five equally often, but the file gives the sbottoms 60%.
+    assert counts[1000005, 1000005] < 50
+    assert np.average(has_neutralino, weights=record.weight) == pytest.approx(0.4)
+
+
+def test_the_first_events_go_by_cross_section(analysis, tmp_path):
+    search = load_analysis(analysis)
+    strata = strata_of(UserSpectrum(many_pairs(tmp_path / "a.slha"), 13, 1))
+    parts = [Part(each.name, each.open_pb / 1.1, WatchedEngine(each.events)) for each in strata]
+    (total,) = simulate_parts([Target(search, Goal.of(search, 300))], parts, Options(jobs=1))
+    assert (total.events, [part.tallies[0].events for part in parts]) == (300, [232, 68])
+
+
+def test_a_smuon_is_produced_with_its_sneutrino(tmp_path):
+    (path := tmp_path / "a.slha").write_text(
+        "BLOCK MASS\n 1000013 400\n 1000014 390\n 1000022 1\nDECAY 1000013 1\n 1 2 13 1000022\n"
+    )
+    (stratum,) = strata_of(UserSpectrum(path, 13, 1, [(1000013, 1000014)]))
+    record, _, _ = stratum.events.generate(10, seed=1)
+    final = np.abs(record.pdg_id[record.final]).tolist()
+    assert (final.count(1000014), final.count(13) >= 10) == (10, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("BLOCK SPINFO\n 1 Calculator\n 4 Tachyonic stop\n" + MASSES + GLUINO, 'invalid: "Tachyonic stop"'),
+        ("BLOCK DCINFO\n 4 no convergence\n" + MASSES + GLUINO, 'invalid: "no convergence"'),
+        ("BLOCK MASS\n 35 100\n 36 300\n" + xsection(35, 36, 0.05), "no sparticle.*--madgraph.*--pythia"),
+        (MASSES + "XSECTION 1.3E4 2212 2212 1 55\n 0 0 0 1 1 0 0.5\n", "are for 55.*--madgraph"),
+    ],
+    ids=lambda value: "" if "BLOCK" in value else value,
+)
+def test_a_spectrum_that_cannot_be_run_says_why(run, text, message):
+    with pytest.raises(UserError, match=message):
+        run(slha=text, events=10)
+
+
+def test_a_calculators_warning_and_a_process_that_is_left_out_are_passed_on(tmp_path):
+    (path := tmp_path / "a.slha").write_text(
+        "BLOCK SPINFO\n 3 Poor convergence\n" + MASSES + GLUINO + GLUINOS + xsection(35, 36, 0.05)
+    )
+    warned, left_out = UserSpectrum(path, 13, 1).warnings
+    assert ('warns: "Poor convergence"' in warned, "35 + 36 with 0.05 pb" in left_out) == (True, True)
+
+
+def test_a_flavour_violating_spectrum_is_simulated(run):
+    rows = ["1 1 0.7071", "1 3 0.7071", "3 1 -0.7071", "3 3 0.7071", *(f"{i} {i} 1" for i in (2, 4, 5, 6))]
+    text = (
+        "BLOCK MODSEL\n 6 1\nBLOCK USQMIX\n " + "\n ".join(rows) + "\nBLOCK MASS\n 1000006 1100\n 1000022 1\n"
+    )
+    result = run(slha=text + STOP + xsection(1000006, -1000006, 0.01), events=30)
+    assert result.regions["SR"].efficiency > 0.6

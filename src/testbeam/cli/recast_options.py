@@ -104,13 +104,21 @@ def run_flags(
 
 def file_flags(
     slha: Annotated[
-        Path | None, typer.Option(help="A spectrum to simulate, or the decays for --lhe.")
+        Path | None,
+        typer.Option(help="A spectrum to simulate, or the parameters and decays for --lhe or a card."),
     ] = None,
     lhe: Annotated[
         list[Path] | None, typer.Option(help="Les Houches events. Repeat it for more of one process.")
     ] = None,
     hepmc: Annotated[list[Path] | None, typer.Option(help="HepMC 2 or 3 events. May be repeated.")] = None,
     delphes: Annotated[list[Path] | None, typer.Option(help="A Delphes ROOT file. May be repeated.")] = None,
+    madgraph: Annotated[
+        Path | None,
+        typer.Option(metavar="CARD", help="A MadGraph process card, which may import a UFO model."),
+    ] = None,
+    pythia: Annotated[
+        Path | None, typer.Option(metavar="CARD", help="A Pythia card with its own process.")
+    ] = None,
     xsec_pb: Annotated[
         float | None, typer.Option(help="The total cross section, in place of the file's.")
     ] = None,
@@ -124,6 +132,9 @@ def file_flags(
     invisible: Annotated[
         list[int] | None,
         typer.Option(metavar="PDG_ID", help="A stable particle of your model that escapes unseen."),
+    ] = None,
+    weight: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The HepMC weight to read. Default: the nominal one.")
     ] = None,
 ) -> dict[str, Any]:
     """The keywords of `recast_file` that the user set."""
@@ -143,7 +154,9 @@ def _parse_pairs(texts: list[str] | None) -> list[tuple[int, int]] | None:
 def check_signal(point: str | None, files: dict[str, Any], options: "Options") -> None:
     if point is not None and files:
         raise typer.BadParameter("give a POINT, or your own files and their options, not both")
-    if point is None and not files.keys() & {"slha", "lhe", "hepmc", "delphes"}:
-        raise typer.BadParameter("give a POINT such as T1_2000_0, or --slha, --lhe, --hepmc or --delphes")
+    if point is None and not files.keys() & {"slha", "lhe", "hepmc", "delphes", "madgraph", "pythia"}:
+        raise typer.BadParameter(
+            "give a POINT such as T1_2000_0, or --slha, --lhe, --hepmc, --delphes, --madgraph or --pythia"
+        )
     if point is None and options.engine != Engine.fast:
         raise typer.BadParameter("--engine goes with a POINT: your own files use the fast engine")

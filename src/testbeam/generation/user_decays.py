@@ -41,7 +41,13 @@ class Decays:
     open_shares: Mapping[int, float]
     aliases: Mapping[int, int]
     invisible: tuple[int, ...]
+    masses_gev: Mapping[int, float]
+    """Of the new particles that an event can hold."""
     warnings: tuple[str, ...]
+
+    @property
+    def reached(self) -> set[int]:
+        return set(self.masses_gev)
 
     def open_share(self, final_state: Iterable[int]) -> float:
         """The share of such events in which every decay goes through an open channel."""
@@ -162,6 +168,7 @@ def plan_decays(
         {code: chain.open_share for code, chain in chains.items() if chain.open_share < 1},
         aliases,
         tuple(invisible),
+        {code: particles.mass(code) for code in new if code in chains},
         tuple(warnings),
     )
 

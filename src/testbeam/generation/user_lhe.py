@@ -41,7 +41,8 @@ class Survey:
     """By process and final state."""
     jets: dict[tuple[int, ...], dict[int, dict[int, int]]] = field(default_factory=lambda: defaultdict(dict))
     """Counts by what the collision makes beside light partons, by the number of those, and by process."""
-    decayed: set[int] = field(default_factory=set)
+    decayed: dict[int, Sums] = field(default_factory=lambda: defaultdict(Sums))
+    """The masses of the particles that have decayed, and in `masses` of those that have not."""
     masses: dict[int, Sums] = field(default_factory=lambda: defaultdict(Sums))
     flights_mm: dict[tuple[int, bool], Sums] = field(default_factory=lambda: defaultdict(Sums))
     """By particle, and whether it has decayed."""
@@ -69,7 +70,7 @@ def survey_events(events: Iterable[LheEvent], flavours: int) -> Survey:
                 jets += is_light
                 core += [code] * (not is_light)
             if status == 2:
-                survey.decayed.add(code)
+                survey.decayed[code].add(row[10])
             elif not is_light:
                 final.append(code)
                 survey.masses[code].add(row[10])

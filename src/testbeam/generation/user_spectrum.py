@@ -16,11 +16,9 @@ from testbeam.models.sparticles import (
     MSSM,
     NMSSM_NEUTRALINO,
     Pair,
-    completed,
     pair_of,
     particle_name,
 )
-from testbeam.models.spectrum import RADIATION
 from testbeam.pdg import INVISIBLE
 
 _NEUTRALINO_MIXINGS = {"NMIX", "NMNMIX"}
@@ -100,18 +98,6 @@ class UserSpectrum:
             self.warnings += _estimate_warning(found)
         if not pairs:
             self.warnings += _unlisted_warning(spectrum, energy_tev, path)
-
-    def pythia_input(self, pairs: Sequence[Pair]) -> tuple[str, tuple[str, ...]]:
-        """The spectrum's text and the settings that produce these pairs, and others of their states."""
-        first, second = (",".join(map(str, sorted({pair[side] for pair in pairs}))) for side in (0, 1))
-        settings = (
-            f"Beams:eCM = {1000 * self.energy_tev}",
-            RADIATION,
-            "SUSY:all = on",
-            f"SUSY:idVecA = {first}",
-            f"SUSY:idVecB = {second}",
-        )
-        return completed(self.decays.spectrum).to_text(), (*settings, *self.decays.settings)
 
 
 def productions(

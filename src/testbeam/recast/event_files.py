@@ -14,6 +14,8 @@ from testbeam.events.schema import Sample
 from testbeam.generation.user_checks import SeenDecays
 from testbeam.recast.executors import Workers
 from testbeam.recast.fast_engine import as_seen
+from testbeam.recast.goal import Goal, Target
+from testbeam.recast.mixtures import mixed
 from testbeam.recast.options import Progress
 from testbeam.recast.result import Normalisation
 from testbeam.recast.tally import Tally, tally_sample
@@ -66,6 +68,7 @@ class Summary:
     open_share: float = 1.0
     processes: frozenset[tuple[int, ...]] = frozenset()
     """What the collisions make, where the file tells."""
+    masses_gev: Mapping[int, float] = field(default_factory=dict)
 
 
 class EventFile(Protocol):
@@ -85,6 +88,16 @@ class FileTally:
     tallies: list[Tally]
     """One for each search."""
     summary: Summary
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """What any kind of user's file comes to. The lists have one entry for each search."""
+
+    tallies: Sequence[Tally]
+    normalisation: Normalisation
+    warnings: Sequence[Sequence[str]]
+    masses_gev: Mapping[int, float]
 
 
 def no_cross_section(path: Path) -> UserError:
@@ -122,24 +135,44 @@ def _tally_chunk(
     return list(map(tally_sample, searches, map(Sample.whole, as_seen(searches, truth, seed)))), seen
 
 
-def pooled_normalisation(files: Mapping[Path, FileTally], xsec_pb: float | None) -> Normalisation:
+def pooled(
+    targets: Sequence[Target],
+    files: Mapping[Path, FileTally],
+    xsec_pb: float | None,
+    one_process: bool = False,
+) -> Simulated:
     """Several files are more events of one process, so their cross sections are averaged, never added."""
-    events = sum(file.tallies[0].events for file in files.values())
-    shares = {path: file.tallies[0].events / events for path, file in files.items()}
+    events = {path: file.tallies[0].events for path, file in files.items()}
+    shares = {path: count / sum(events.values()) for path, count in events.items()}
     summaries = {path: file.summary for path, file in files.items()}
-    _refuse_different_processes(summaries)
     source = "given by the user"
+    xsecs = _own_cross_sections(summaries) if xsec_pb is None else {}
+    if not one_process:
+        _refuse_different_processes(summaries, xsecs)
     if xsec_pb is None:
-        xsec_pb = sum(shares[path] * each for path, each in _own_cross_sections(summaries).items())
+        xsec_pb = sum(shares[path] * each for path, each in xsecs.items())
         source = "; ".join(f"{path.name}: {summary.xsec_source}" for path, summary in summaries.items())
         source = source if len(files) == 1 else f"the mean of {source}"
-    if all(summary.open_share == 1 for summary in summaries.values()):
-        return Normalisation(xsec_pb, source)
-    open_share = sum(shares[path] * summary.open_share for path, summary in summaries.items())
-    return Normalisation(xsec_pb, source, open_share, OPEN_CHANNELS)
+    normalisation = Normalisation(xsec_pb, source)
+    if not math.isclose(open_share := sum(shares[path] * summaries[path].open_share for path in files), 1):
+        normalisation = Normalisation(xsec_pb, source, open_share, OPEN_CHANNELS)
+    by_search = zip(*(file.tallies for file in files.values()), strict=True)
+    tallies = [mixed(parts, list(events.values())) for parts in by_search]
+    shared = [warning for summary in summaries.values() for warning in summary.warnings]
+    warnings = [
+        [*shared, *Goal(goal.regions, tally.events, None).warnings(tally)]
+        for (_, goal), tally in zip(targets, tallies, strict=True)
+    ]
+    return Simulated(tallies, normalisation, warnings, next(iter(summaries.values())).masses_gev)
 
 
-def _refuse_different_processes(summaries: Mapping[Path, Summary]) -> None:
+def _refuse_different_processes(summaries: Mapping[Path, Summary], xsecs: Mapping[Path, float]) -> None:
+    if xsecs and max(xsecs.values()) > _SAME_PROCESS * min(xsecs.values()):
+        listed = ", ".join(f"{path} has {xsec:.4g} pb" for path, xsec in xsecs.items())
+        raise UserError(
+            f"The files seem to hold different processes: {listed}. Recast each alone and add the yields, "
+            "or, if they are one process, give its cross section with --xsec-pb."
+        )
     known = [(path, summary.processes) for path, summary in summaries.items() if summary.processes]
     for path, processes in known[1:]:
         if processes.isdisjoint(known[0][1]):
@@ -155,10 +188,4 @@ def _own_cross_sections(summaries: Mapping[Path, Summary]) -> dict[Path, float]:
         if summary.xsec_pb is None or not 0 < summary.xsec_pb < math.inf:
             raise no_cross_section(path)
         xsecs[path] = summary.xsec_pb
-    if max(xsecs.values()) > _SAME_PROCESS * min(xsecs.values()):
-        listed = ", ".join(f"{path} has {xsec:.4g} pb" for path, xsec in xsecs.items())
-        raise UserError(
-            f"The files seem to hold different processes: {listed}. Recast each alone and add the yields, "
-            "or, if they are one process, give its cross section with --xsec-pb."
-        )
     return xsecs

@@ -23,6 +23,7 @@ from testbeam.generation.user_events import (
 )
 from testbeam.generation.user_particles import ParticleTable
 from testbeam.generation.user_tables import HBAR_C_GEV_MM
+from testbeam.pdg import is_new
 from testbeam.recast.event_files import ChunkMaker, Reading, Seen, Summary, no_cross_section
 
 _CHUNK_EVENTS = 2000  # starting Pythia for a chunk costs as much as 150 events
@@ -80,7 +81,10 @@ class LheFile:
         for chunk in iter(lambda: list(islice(events, _CHUNK_EVENTS)), []):
             self._sent += Seen(len(chunk), sum(event.weight for event in chunk))
             yield partial(
-                _showered, self._shower, self._shower.decays.tables.keys() - self._survey.decayed, chunk
+                _showered,
+                self._shower,
+                self._shower.decays.tables.keys() - self._survey.decayed.keys(),
+                chunk,
             )
 
     def summary(self, seen: Seen) -> Summary:
@@ -105,7 +109,9 @@ class LheFile:
             warnings.append(f"{problem}. The others stand for them.")
         jets = self._survey.jets if sent.events >= _ENOUGH_TO_COMPARE else {}
         processes = frozenset((count, *core) for core, counts in jets.items() for count in counts)
-        return Summary(xsec_pb, source, tuple(warnings), self._open_share, processes)
+        decayed = {code: sums.mean for code, sums in self._survey.decayed.items() if is_new(code)}
+        masses = decayed | dict(self._shower.decays.masses_gev)
+        return Summary(xsec_pb, source, tuple(warnings), self._open_share, processes, masses)
 
     def _read(self) -> Iterator[LheEvent]:
         return islice(read_lhe_events(self.path), self._most_events)
@@ -133,17 +139,17 @@ class LheFile:
         if slha is not None:
             beside = read_slha(slha, strict=False)
             spectrum = replace(beside, blocks=_quantum_numbers(spectrum) | beside.blocks)
-        is_new = ParticleTable(spectrum).is_new
-        seen = {code: sums.mean for code, sums in self._survey.masses.items() if is_new(code)}
+        particles = ParticleTable(spectrum)
+        seen = {code: sums.mean for code, sums in self._survey.masses.items() if particles.is_new(code)}
         return replace(spectrum, masses=seen | spectrum.masses)
 
     def _refuse_long_lived(self, spectrum: Spectrum, invisible: Collection[int]) -> None:
         """MadSpin writes no lifetimes, so the widths are asked too."""
-        is_new = ParticleTable(spectrum).is_new
+        particles = ParticleTable(spectrum)
         for (code, has_decayed), flights in self._survey.flights_mm.items():
             decay = spectrum.decays.get(code)
             will_decay = decay and decay.happens and code not in invisible
-            if (has_decayed or will_decay) and (is_new(code) or code <= 25):
+            if (has_decayed or will_decay) and (particles.is_new(code) or code <= 25):
                 from_width = HBAR_C_GEV_MM / decay.width if has_decayed and decay and decay.width > 0 else 0
                 refuse_displaced(self.path, {code: max(flights.mean, from_width)})
 
