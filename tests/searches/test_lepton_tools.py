@@ -31,8 +31,8 @@ def test_multi_isolation(jets, pdg_id, mini_isolation, kept):
 
 
 def test_mt2_with_tracks_is_the_least_and_needs_both():
-    leptons = objects(3, [(0, 50, 0, np.pi), (1, 50, 0, np.pi)])
-    tracks = objects(3, [(0, 200, 1, np.pi), (0, 50, 1, np.pi), (2, 50, 0, 1)])
-    least = least_track_mt2(leptons, tracks, transverse_vectors(np.full(3, 100.0), np.zeros(3)))
-    # Each side takes half of pTmiss, back to back: MT = 2 sqrt(50 × 50).
-    assert least == pytest.approx([100, np.inf, np.inf], rel=1e-3)
+    leptons = objects(3, [(0, 50, 0, 2 * np.pi / 3), (1, 50, 0, 2)])
+    tracks = objects(3, [(0, 200, 1, 3), (0, 50, 1, -2 * np.pi / 3), (2, 50, 0, 1)])
+    least = least_track_mt2(leptons, tracks, transverse_vectors(np.full(3, 50.0), np.zeros(3)))
+    # Where pTmiss balances the pair, MT2² = 2 pT pT (1 + cos Δφ).
+    assert least == pytest.approx([50, np.inf, np.inf], rel=1e-3)
