@@ -1,8 +1,8 @@
 """A generator's record as flat columns, split into what the detector sees and the truth that labels it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from testbeam.errors import UserError
 from testbeam.events.schema import Floats, Ints, Mask
-from testbeam.pdg import INVISIBLE, is_coloured, is_resonance
+from testbeam.pdg import INVISIBLE, NEUTRINOS, is_coloured, is_resonance
 
 ELECTROMAGNETIC = (22, 111)
 NEUTRAL_HADRONS = (130, 310, 311, 2112, 3122, 3212, 3322)
@@ -44,6 +44,8 @@ class Record:
     py: Floats
     pz: Floats
     energy: Floats
+    colours: NDArray[np.integer[Any]] | None = None
+    """Each entry's colour and anticolour."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class Particles:
         px, py, pz, energy = momenta
         pt = np.maximum(np.sqrt(px * px + py * py), 1e-12)
         return cls(event, pdg_id, pt, np.arcsinh(pz / pt), np.arctan2(py, px), energy)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
     def momenta(self) -> tuple[Floats, Floats, Floats, Floats]:
         return (
@@ -105,6 +111,26 @@ class Truth:
     pair_pt: Floats
     strong: Mask
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        starts = np.cumsum([0, *(len(part.weight) for part in parts)])
+
+        def join(columns: list[Any]) -> Any:
+            if not isinstance(columns[0], Particles):
+                return np.concatenate(columns)
+            return Particles.joined([replace(c, event=c.event + at) for c, at in zip(columns, starts, strict=False)])
+
+        return cls(*(join([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    def take(self, events: Ints) -> Self:
+        def taken(column: Any) -> Any:
+            if not isinstance(column, Particles):
+                return column[events]
+            rows, event = rows_of_events(column.event, events)
+            return replace(column[rows], event=event)
+
+        return type(self)(*map(taken, vars(self).values()))
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """Plain columns, with the particles' in half the precision."""
         arrays: dict[str, NDArray[Any]] = {}
@@ -124,6 +150,22 @@ class Truth:
             return Particles(*(column.astype(f"{column.dtype.kind}8") for column in columns))
 
         return cls(*(read(field.name) for field in fields(cls)))
+
+
+def rows_of_events(event: Ints, wanted: Ints) -> tuple[Ints, Ints]:
+    """The rows of a rising `event` column that belong to the wanted events, and for each its event's new number."""
+    first = np.searchsorted(event, wanted)
+    sizes = np.searchsorted(event, wanted, "right") - first
+    number = np.repeat(np.arange(len(wanted)), sizes)
+    return np.arange(len(number)) + (first - np.cumsum(sizes) + sizes)[number], number
+
+
+def is_decay_product(code: NDArray[np.integer[Any]], status: NDArray[np.integer[Any]], mother: Ints) -> Mask:
+    """The visible products of a resonance's decay, and the first step of their showers."""
+    rows = np.flatnonzero(np.abs(status) == 23)
+    direct = np.zeros(len(code), dtype=bool)
+    direct[rows] = is_resonance(code[mother[rows]]) & (code[rows] <= 22) & ~np.isin(code[rows], NEUTRINOS)
+    return direct | direct[mother]
 
 
 def quark_content(pdg_id: Ints) -> Ints:
@@ -147,19 +189,18 @@ def read_truth(record: Record) -> Truth:
     seen = record.final & _VISIBLE[row]
     others = np.flatnonzero(record.final & ~seen)
     seen[others] = _failed_decays(code[others], count)
-    _refuse_unknown(code[record.final & ~seen])
+    require_known(code[record.final & ~seen])
     visible = take(seen)
 
-    resonant = is_resonance(code)
-    from_decay = (status == 23) & resonant[mother] & ((code <= 22) & ~np.isin(code, (12, 14, 16)))
-    pair = np.flatnonzero((status == 62) & resonant)
+    pair = np.flatnonzero(status == 62)
+    pair = pair[is_resonance(code[pair])]
     pair_px, pair_py = (np.bincount(event[pair], p[pair], count) for p in (record.px, record.py))
     coloured = is_coloured(code[pair])
     return Truth(
         weight=record.weight,
         visible=visible[np.abs(visible.eta) < _LARGEST_ETA],
         labels=take(_LABELS_A_JET[row]),
-        decay_products=take(from_decay | from_decay[mother]),
+        decay_products=take(is_decay_product(code, status, mother)),
         pair_pt=np.hypot(pair_px, pair_py),
         strong=np.bincount(event[pair], coloured, count) > 0,
     )
@@ -176,8 +217,9 @@ def _failed_decays(codes: NDArray[np.integer[Any]], events: int) -> Mask:
     return hadron if hadron.sum() <= math.ceil(events / 100) else np.zeros_like(hadron)
 
 
-def _refuse_unknown(codes: NDArray[np.integer[Any]]) -> None:
-    unknown = np.setdiff1d(codes, INVISIBLE)
+def require_known(codes: NDArray[np.integer[Any]]) -> None:
+    """Refuse stable particles that the detector neither sees nor knows to escape."""
+    unknown = np.setdiff1d(codes[~_VISIBLE.take(codes, mode="clip")], INVISIBLE)
     if len(unknown):
         names = {1000021: " (a gluino)", 1000024: " (a chargino)", 1000006: " (a top squark)"}
         listed = ", ".join(f"{code}{names.get(code, '')}" for code in unknown[:8].tolist())

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +29,17 @@ SHOWER_SETTINGS = (
 )
 
 
-def start_pythia(settings: Iterable[str], slha: str | None = None, hooks: Any = None) -> Any:
-    """An initialised Pythia with the fast engine's shower settings, then `settings`."""
-    # Another Pythia's data folder, such as conda's, makes this one abort.
-    os.environ.pop("PYTHIA8DATA", None)
+def start_pythia(settings: Iterable[str], slha: str | None = None, hooks: Any = None, *, feed: Any = None, beyond_range: Mapping[str, float] | None = None) -> Any:
+    """An initialised Pythia with the fast engine's shower settings, then `settings`.
+
+    `feed` is a source of Les Houches events, and `beyond_range` are parameters that Pythia would not accept.
+    """
     with silenced_stdout(), tempfile.TemporaryDirectory() as folder:
-        pythia = pythia8mc.Pythia("", False)
+        pythia = pythia8mc.Pythia(_defaults().settings, _defaults().particleData, False)
+        for name, value in (beyond_range or {}).items():
+            pythia.settings.forceParm(name, value)
+        if feed is not None:
+            pythia.setLHAupPtr(feed)
         for setting in (*SHOWER_SETTINGS, *settings):
             if not pythia.readString(setting):
                 raise UserError(f"Pythia does not accept the setting '{setting}'.")
@@ -50,9 +56,17 @@ def start_pythia(settings: Iterable[str], slha: str | None = None, hooks: Any = 
     return pythia
 
 
+@cache
+def _defaults() -> Any:
+    """Copying Pythia's tables is thirty times quicker than reading them."""
+    # Another Pythia's data folder, such as conda's, makes this one abort.
+    os.environ.pop("PYTHIA8DATA", None)
+    return pythia8mc.Pythia("", False)
+
+
 def next_record(pythia: Any, events: int) -> Record | None:
     """Up to `events` more events, at Pythia's nominal weights. None if it could make none."""
-    return _join(_next_batches(pythia, events))
+    return record_of(next_batches(pythia, events))
 
 
 def _nominal_weights(batch: ak.Array) -> Any:
@@ -60,12 +74,12 @@ def _nominal_weights(batch: ak.Array) -> Any:
     return weights.content.data[weights.starts.data]
 
 
-def _next_batches(pythia: Any, events: int) -> list[ak.Array]:
+def next_batches(pythia: Any, events: int) -> list[ak.Array]:
     batches = (pythia.nextBatch(min(_BATCH, events - done)) for done in range(0, events, _BATCH))
     return [batch for batch in batches if len(batch)]
 
 
-def _join(batches: Sequence[ak.Array]) -> Record | None:
+def record_of(batches: Sequence[ak.Array]) -> Record | None:
     if not batches:
         return None
     lists = [batch.layout.content("prt") for batch in batches]
@@ -88,4 +102,5 @@ def _join(batches: Sequence[ak.Array]) -> Record | None:
         py=column("p", "py"),
         pz=column("p", "pz"),
         energy=column("p", "e"),
+        colours=np.column_stack([column("col"), column("acol")]),
     )

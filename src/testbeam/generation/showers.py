@@ -1,7 +1,7 @@
 """Whole events of one source, every one showered."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import pythia8mc
@@ -33,10 +33,10 @@ def showered(source: Source, events: int, seed: int) -> Truth:
     return read_truth(seeded_record(pythia, events, seed))
 
 
-def start_source(source: Source, settings: Sequence[str]) -> tuple[Any, Any]:
+def start_source(source: Source, settings: Sequence[str], beyond_range: Mapping[str, float] | None = None) -> tuple[Any, Any]:
     """Pythia, and its hook, which must live as long."""
     hook = _RequiredDecays(source.requires) if source.requires else None
-    return start_pythia((*settings, *source.settings), source.slha, hook), hook
+    return start_pythia((*settings, *source.settings), source.slha, hook, beyond_range=beyond_range), hook
 
 
 def seeded_record(pythia: Any, events: int, seed: int) -> Record:

@@ -35,5 +35,5 @@ def _generator_digest() -> str:
     here = Path(__file__).parent
     names = ("pythia", "showers", "hard_events", "finishing", "rare_decays")
     paths = [*(here / f"{name}.py" for name in names), here.parent / "events" / "particles.py"]
-    code = b"".join(path.read_bytes() for path in paths if path.exists())
+    code = b"".join(path.read_bytes() for path in paths)
     return hashlib.sha256(version("pythia8mc").encode() + code).hexdigest()

@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from testbeam.events.schema import Sample
+from testbeam.detectors.response import detect
+from testbeam.events.particles import Truth
+from testbeam.events.schema import Events, Sample
 from testbeam.recast.cache import EventCache
 from testbeam.recast.goal import Target
 from testbeam.selection import Analysis
 
-_SEEDS = 900_000_000  # Pythia takes seeds from 1 to this
+PYTHIA_SEEDS = 900_000_000  # Pythia takes seeds from 1 to this
 _CHUNKS_BEFORE_DOUBLING = 4
 
 
@@ -36,7 +38,7 @@ class Engine(Protocol):
 def chunk_seed(seed: int, index: int) -> int:
     """Consecutive from a scrambled start: one run never repeats a seed, and runs 1 and 2 do not overlap."""
     start = int.from_bytes(hashlib.sha256(str(seed).encode()).digest()[:8])
-    return (start + index) % _SEEDS + 1
+    return (start + index) % PYTHIA_SEEDS + 1
 
 
 def growing_chunks(events: float, seed: int, first: int, largest: int) -> Iterator[Chunk]:
@@ -48,3 +50,13 @@ def growing_chunks(events: float, seed: int, first: int, largest: int) -> Iterat
         done, index = done + size, index + 1
         if done >= 2 * _CHUNKS_BEFORE_DOUBLING * size:
             size = min(2 * size, largest)
+
+
+def as_seen(analyses: Sequence[Analysis], truth: Truth, seed: int, draws: int = 1) -> list[Events]:
+    """The events for each analysis. Those with the same detector and jets share the work."""
+    kinds = [(analysis.apparatus, analysis.jets) for analysis in analyses]
+    events: list[Events] = []
+    for index, (detector, jets) in enumerate(kinds):
+        first = kinds.index((detector, jets))
+        events.append(detect(truth, detector, seed, draws, jets) if first == index else events[first])
+    return events

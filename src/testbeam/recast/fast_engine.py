@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from testbeam.detectors.response import detect
 from testbeam.events.particles import Truth
 from testbeam.events.schema import Events, Sample
 from testbeam.generation.source import Source
 from testbeam.recast.cache import Arrays, EventCache
-from testbeam.recast.engine import Chunk, Engine, growing_chunks
+from testbeam.recast.engine import Chunk, Engine, as_seen, growing_chunks
 from testbeam.recast.goal import Target
 from testbeam.selection import Analysis
 
@@ -23,7 +23,13 @@ class FastEngine:
     """Without it, every generated event is showered, and the detector sees it once."""
 
     def aimed_at(self, targets: Sequence[Target], seed: int, cache: EventCache) -> Engine:
-        return self
+        if not self.weighted:
+            return self
+        from testbeam.recast.choosing_engine import ChoosingEngine, cached_hard_events
+        from testbeam.recast.planning import make_plan
+
+        plan = make_plan(targets, seed, self.source.is_pair, partial(cached_hard_events, self.source, cache))
+        return self if plan is None else ChoosingEngine(self.source, tuple(targets), plan)
 
     def chunks(self, events: int, seed: int) -> Iterator[Chunk]:
         return growing_chunks(events, seed, _FIRST_CHUNK, _LARGEST_CHUNK)
@@ -42,11 +48,3 @@ class FastEngine:
         ]
 
 
-def as_seen(analyses: Sequence[Analysis], truth: Truth, seed: int, draws: int = 1) -> list[Events]:
-    """The events for each analysis. Those with the same detector and jets share the work."""
-    kinds = [(analysis.apparatus, analysis.jets) for analysis in analyses]
-    events: list[Events] = []
-    for index, (detector, jets) in enumerate(kinds):
-        first = kinds.index((detector, jets))
-        events.append(detect(truth, detector, seed, draws, jets) if first == index else events[first])
-    return events

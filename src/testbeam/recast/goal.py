@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from testbeam.errors import UserError
+from testbeam.events.schema import Floats
 from testbeam.recast.tally import Tally
-from testbeam.selection import Analysis
+from testbeam.selection import Analysis, Region
 
 DEFAULT_PRECISION = 0.03
 MAX_EVENTS = 500_000
@@ -47,6 +50,10 @@ class Goal:
         if events is not None:
             return cls(names, events, None)
         return cls(names, max_events, precision or DEFAULT_PRECISION)
+
+    def importance(self, region: Region) -> Floats:
+        """How much an event in each bin matters to the precision."""
+        return np.ones(region.size)
 
     def achieved(self, tally: Tally) -> float:
         return tally.precision(self.regions)

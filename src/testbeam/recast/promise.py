@@ -1,0 +1,90 @@
+"""How likely a hard event is to pass, judged by the search's own `select` on its quarks and gluons.
+
+Each event is seen three times: as it is, with all objects identified; with its jets and pTmiss measured too
+high; and with them too low. The numbers here decide only how fast a recast converges, never its result.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from testbeam.detectors.response import Response
+from testbeam.events.particles import Particles, Truth
+from testbeam.events.schema import Events, Floats, Mask
+from testbeam.recast.goal import Target
+from testbeam.recast.tally import bin_numbers, select_regions
+from testbeam.selection import Region, Selected
+
+_SHIFTS = np.array([0.0, 1.0, -1.0])
+_VIEWS = len(_SHIFTS)
+_CHANCE_BY_PASSING_VIEWS = np.array([0.06, 0.3, 0.7, 1.0])
+_LEAST_CHANCE_OF_A_CUT = 0.08  # a factor for each cut that fails in all three
+_WORTH_OF_LUCK = 3.0
+_FOCUSED_CHANCE = 0.01
+_JET_SIGMAS, _JET_SHARE, _PTMISS_GEV = 1.0, 0.03, 35.0  # how far the views are moved
+_SURE_TO_BE_FOUND = 0.45  # below every real object's efficiency, and above every fake's
+
+
+class _ThreeViews(Response):
+    def _measured(self, particles: Particles) -> Particles:
+        return particles
+
+    def _shift(self, objects: Particles) -> Floats:
+        return _SHIFTS[objects.event // self._showers % _VIEWS]
+
+    def _chances(self, purpose: str, objects: Particles) -> Floats:
+        return np.where(self._shift(objects), super()._chances(purpose, objects), _SURE_TO_BE_FOUND)
+
+    def _jet_errors(self, purpose: str, jets: Particles, resolution: Floats) -> Floats:
+        own = self._random(purpose).normal(1, 0.5, len(jets))
+        return self._shift(jets) * own * (_JET_SIGMAS * resolution + _JET_SHARE) - _JET_SHARE
+
+    def _soft_term(self, purpose: str, seen: Floats, resolution: float) -> Floats:
+        x, y = seen / np.maximum(np.hypot(*seen), 1e-9)
+        across = np.tile(self._random(purpose).choice([-1, 1], self._showers), _VIEWS)
+        return np.repeat(_SHIFTS, self._showers) * _PTMISS_GEV * np.array([x - across * y, y + across * x])
+
+
+def promise(targets: Sequence[Target], partons: Truth, seed: int) -> Floats:
+    """For each event, about its chance to reach the goals' regions, where each bin counts by its importance."""
+    total = np.zeros(len(partons.weight))
+    seen: dict[str, Events] = {}
+    for analysis, goal in targets:
+        kind = f"{analysis.apparatus.name} {analysis.jets}"
+        if kind not in seen:
+            seen[kind] = _ThreeViews(partons, analysis.apparatus, seed, _VIEWS).events(analysis.jets)
+        selected, own = select_regions(analysis, seen[kind]), np.zeros(len(total))
+        for region in map(analysis.region, goal.regions):
+            chance = _chance(region, selected[region.name], goal.importance(region))
+            if focus := region.focus or analysis.focus:
+                fits = focus.fits(seen[kind]).reshape(_VIEWS, -1).any(axis=0)
+                chance = np.maximum(chance, _FOCUSED_CHANCE * chance.max() * fits)
+            own += chance
+        total += own / max(own.mean(), 1e-12) if len(targets) > 1 else own
+    return total
+
+
+def _chance(region: Region, selected: Selected, importance: Floats) -> Floats:
+    number = bin_numbers(region, replace(selected, values=np.nan_to_num(selected.values, nan=-np.inf)))
+    number = number.reshape(_VIEWS, -1)
+    cuts: Mask = np.array([*(step.alone.reshape(_VIEWS, -1) > 0 for step in selected.flow.steps[1:]), number >= 0])
+    passing = cuts.all(axis=0).sum(axis=0)
+    never = ~cuts.any(axis=1)
+    factors = np.log(_LEAST_CHANCE_OF_A_CUT + _WORTH_OF_LUCK * _luck(cuts, never)).clip(max=0)
+    weight = np.where(number >= 0, importance[number], importance.min()).max(axis=0)
+    chance: Floats = _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(factors @ never) * weight
+    return chance
+
+
+def _luck(cuts: Mask, never: Mask) -> Floats:
+    """For each cut, how often it passes in one moved view alone, whichever way that was moved: by a mistag or
+    a lost lepton. A threshold is crossed only in one direction, so it gets 0."""
+    others_may_pass = never.sum(axis=0) - never == 0
+    rates = [
+        (cuts[:, view] & failed).sum(axis=1) / (failed.sum(axis=1) + 20)
+        for view, other in ((1, 2), (2, 1))
+        for failed in [others_may_pass & ~cuts[:, 0] & ~cuts[:, other]]
+    ]
+    luck: Floats = np.minimum(*rates)
+    return luck
