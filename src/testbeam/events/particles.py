@@ -118,7 +118,9 @@ class Truth:
         def join(columns: list[Any]) -> Any:
             if not isinstance(columns[0], Particles):
                 return np.concatenate(columns)
-            return Particles.joined([replace(c, event=c.event + at) for c, at in zip(columns, starts, strict=False)])
+            return Particles.joined(
+                [replace(c, event=c.event + at) for c, at in zip(columns, starts, strict=False)]
+            )
 
         return cls(*(join([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
@@ -153,7 +155,7 @@ class Truth:
 
 
 def rows_of_events(event: Ints, wanted: Ints) -> tuple[Ints, Ints]:
-    """The rows of a rising `event` column that belong to the wanted events, and for each its event's new number."""
+    """The rows of a rising `event` column that belong to the wanted events, and their events' new numbers."""
     first = np.searchsorted(event, wanted)
     sizes = np.searchsorted(event, wanted, "right") - first
     number = np.repeat(np.arange(len(wanted)), sizes)

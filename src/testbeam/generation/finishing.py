@@ -1,6 +1,7 @@
 """Take hard events the rest of the way: the soft showers, the beams' remnants and the hadrons."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ _SETTINGS = (
 
 
 def finished(hard: HardEvents, seeds: Ints, energy_gev: float) -> tuple[Ints, Truth | None]:
-    """The events that Pythia completes, by their number, and their particles. Each depends on its seed alone."""
+    """The numbers of the events that Pythia completes, and their particles. Each has a seed of its own."""
     feed = kept("finishing", energy_gev, lambda: _Feed(energy_gev))
     feed.load(hard, seeds)
     batches = next_batches(feed.pythia, len(hard))
@@ -67,10 +68,12 @@ class _Feed(pythia8mc.LHAup):  # type: ignore[misc]
         order = np.lexsort((is_incoming & (momentum[:, 2] < 0), ~is_incoming, hard.event[rows]))
         rows, outgoing, momentum = rows[order], ~is_incoming[order], momentum[order]
         mass = np.sqrt(np.maximum(momentum**2 @ [-1, -1, -1, 1], 0)) * outgoing
-        whole = np.column_stack([hard.pdg_id[rows], 2 * outgoing - 1, outgoing, 2 * outgoing, hard.colours[rows]])
+        whole = np.column_stack(
+            [hard.pdg_id[rows], 2 * outgoing - 1, outgoing, 2 * outgoing, hard.colours[rows]]
+        )
         particles = list(zip(whole.tolist(), np.column_stack([momentum, mass]).tolist(), strict=True))
         ends = np.searchsorted(hard.event[rows], np.arange(len(hard) + 1)).tolist()
-        events = (particles[first:last] for first, last in zip(ends, ends[1:], strict=False))
+        events = (particles[first:last] for first, last in pairwise(ends))
         self._waiting = enumerate(zip(seeds.tolist(), events, strict=True), start=1)
 
     def setInit(self) -> bool:

@@ -1,5 +1,5 @@
-"""Events that are showered only down to 10 GeV. They cost a quarter of whole ones, and already have their jets,
-leptons and missing momentum."""
+"""Events that are showered only down to 10 GeV. They cost a quarter of whole ones, and already have
+their jets, leptons and missing momentum."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
@@ -8,7 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from testbeam.events.particles import Particles, Record, Truth, is_decay_product, require_known, rows_of_events
+from testbeam.events.particles import (
+    Particles,
+    Record,
+    Truth,
+    is_decay_product,
+    require_known,
+    rows_of_events,
+)
 from testbeam.events.schema import Floats, Ints, Mask
 from testbeam.generation.rare_decays import DecayTables, Factors, count_decays
 from testbeam.generation.showers import kept, seeded_record, start_source
@@ -58,14 +65,18 @@ class HardEvents:
 
     def take(self, events: Ints) -> Self:
         rows, event = rows_of_events(self.event, events)
-        by_event = (column[events] for column in (self.weight, self.decays, self.z_mass, self.pair_pt, self.strong))
-        by_row = (column[rows] for column in (self.pdg_id, self.role, self.parent, self.colours, self.momentum))
+        by_event = (
+            column[events] for column in (self.weight, self.decays, self.z_mass, self.pair_pt, self.strong)
+        )
+        by_row = (
+            column[rows] for column in (self.pdg_id, self.role, self.parent, self.colours, self.momentum)
+        )
         columns: list[Any] = [*by_event, event, *by_row]
         return type(self)(*columns)
 
     @property
     def has_junctions(self) -> bool:
-        """Whether some colour lines end where baryon number is violated, which only Pythia's record can tell."""
+        """Whether colour lines end where baryon number is violated, which these columns cannot hold."""
         sign = (self.role == OUTGOING).astype(int) - (self.role == INCOMING)
         return bool(np.bincount(self.event, sign * (self.colours[:, 0] - self.colours[:, 1])).any())
 
@@ -95,9 +106,13 @@ class HardEvents:
         code, outgoing = np.abs(self.pdg_id), self.role == OUTGOING
         visible = self.particles(outgoing & ~np.isin(code, INVISIBLE))
         labels = self.particles((self.role == TAU) | (outgoing & ((code == 4) | (code == 5))))
-        labels = replace(labels, pdg_id=np.where(abs(labels.pdg_id) < 6, abs(labels.pdg_id) * 100 + 11, labels.pdg_id))
+        labels = replace(
+            labels, pdg_id=np.where(abs(labels.pdg_id) < 6, abs(labels.pdg_id) * 100 + 11, labels.pdg_id)
+        )
         products = self.particles(self.role == DECAY_PRODUCT)
-        return Truth(self.weight, visible[np.abs(visible.eta) < 5], labels, products, self.pair_pt, self.strong)
+        return Truth(
+            self.weight, visible[np.abs(visible.eta) < 5], labels, products, self.pair_pt, self.strong
+        )
 
 
 def _boosted(momentum: Floats, velocity: Floats) -> Floats:

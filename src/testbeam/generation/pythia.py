@@ -29,7 +29,14 @@ SHOWER_SETTINGS = (
 )
 
 
-def start_pythia(settings: Iterable[str], slha: str | None = None, hooks: Any = None, *, feed: Any = None, beyond_range: Mapping[str, float] | None = None) -> Any:
+def start_pythia(
+    settings: Iterable[str],
+    slha: str | None = None,
+    hooks: Any = None,
+    *,
+    feed: Any = None,
+    beyond_range: Mapping[str, float] | None = None,
+) -> Any:
     """An initialised Pythia with the fast engine's shower settings, then `settings`.
 
     `feed` is a source of Les Houches events, and `beyond_range` are parameters that Pythia would not accept.

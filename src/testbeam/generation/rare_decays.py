@@ -37,7 +37,9 @@ class DecayTables:
             modes = {each.onMode() for each in channels}
             # Other modes differ between the charges, and one weight would not serve both.
             is_changed = (scales != 1).any() and 1 in modes and modes <= {0, 1}
-            shares = np.array([share * each.onMode() for each, (share, _) in zip(channels, natural, strict=True)])
+            shares = np.array(
+                [share * each.onMode() for each, (share, _) in zip(channels, natural, strict=True)]
+            )
             mean = shares @ scales / shares.sum() if is_changed else 1.0
             for channel, scale, (share, mode) in zip(channels, scales, natural, strict=True):
                 channel.bRatio(share * scale / mean if is_changed else share)

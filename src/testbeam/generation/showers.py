@@ -33,7 +33,9 @@ def showered(source: Source, events: int, seed: int) -> Truth:
     return read_truth(seeded_record(pythia, events, seed))
 
 
-def start_source(source: Source, settings: Sequence[str], beyond_range: Mapping[str, float] | None = None) -> tuple[Any, Any]:
+def start_source(
+    source: Source, settings: Sequence[str], beyond_range: Mapping[str, float] | None = None
+) -> tuple[Any, Any]:
     """Pythia, and its hook, which must live as long."""
     hook = _RequiredDecays(source.requires) if source.requires else None
     return start_pythia((*settings, *source.settings), source.slha, hook, beyond_range=beyond_range), hook

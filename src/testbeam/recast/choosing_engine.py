@@ -61,10 +61,15 @@ class ChoosingEngine:
     def samples(self, analyses: Sequence[Analysis], chunk: Chunk, cache: EventCache) -> list[Sample]:
         blocks = [_Block(self.source, self.plan, block, cache) for block in chunk.blocks]
         candidates = HardEvents.joined([block.candidates for block in blocks])
-        score = scores(promise(self.targets, candidates.as_truth(), chunk.seed), candidates.weight)
-        chosen, probability = _by_priority(score, np.concatenate([each.luck for each in blocks]), chunk.events)
+        score = scores(promise(self.targets, candidates.as_truth(), chunk.seed)[0], candidates.weight)
+        chosen, probability = _by_priority(
+            score, np.concatenate([each.luck for each in blocks]), chunk.events
+        )
 
-        energy_gev, starts = 1000 * analyses[0].energy_tev, np.cumsum([0, *(len(each.luck) for each in blocks)])
+        energy_gev, starts = (
+            1000 * analyses[0].energy_tev,
+            np.cumsum([0, *(len(each.luck) for each in blocks)]),
+        )
         parts, showered, origin = [], [], []
         for block, start, end in zip(blocks, starts, starts[1:], strict=False):
             for rows, truth in block.showers(chosen[(chosen >= start) & (chosen < end)] - start, energy_gev):

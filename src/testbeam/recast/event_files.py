@@ -12,8 +12,8 @@ from testbeam.errors import UserError
 from testbeam.events.particles import Record, read_truth
 from testbeam.events.schema import Sample
 from testbeam.generation.user_checks import SeenDecays
-from testbeam.recast.executors import Workers
 from testbeam.recast.engine import as_seen
+from testbeam.recast.executors import Workers
 from testbeam.recast.goal import Goal, Target
 from testbeam.recast.mixtures import mixed
 from testbeam.recast.options import Progress

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from testbeam.events.particles import Truth
-from testbeam.events.schema import Events, Sample
+from testbeam.events.schema import Sample
 from testbeam.generation.source import Source
 from testbeam.recast.cache import Arrays, EventCache
 from testbeam.recast.engine import Chunk, Engine, as_seen, growing_chunks
@@ -46,5 +46,3 @@ class FastEngine:
             Sample(events, len(truth.weight), float(truth.weight.sum()), draws)
             for events in as_seen(analyses, truth, chunk.seed, draws)
         ]
-
-

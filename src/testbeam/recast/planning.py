@@ -1,4 +1,4 @@
-"""From a pilot of hard events: which decays to enhance, how often to turn an event, and how many to shower."""
+"""From a pilot: which decays to enhance, how often to turn a hard event, and how many to shower."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -40,9 +40,11 @@ class Plan:
 
 
 def scores(chance: Floats, weight: Floats, share: Floats | None = None) -> Floats:
-    """What an event's probability to be showered goes with. The root gives the least variance for the time."""
+    """An event's probability to be showered goes with this. The root gives the least variance for a time."""
     root = np.sqrt(chance)
-    score: Floats = np.abs(weight) * (root + _CAUTION * np.average(root, weights=np.abs(weight) * (1 if share is None else share)) + 1e-12)
+    score: Floats = np.abs(weight) * (
+        root + _CAUTION * np.average(root, weights=np.abs(weight) * (1 if share is None else share)) + 1e-12
+    )
     return score
 
 
@@ -51,18 +53,19 @@ def make_plan(
 ) -> Plan | None:
     """None if these events cannot be interrupted. The pilot's own events are never counted."""
     factors = tuple(_PILOT_FACTORS.get(kind, 1.0) for kind in KINDS)
-    blocks, chances = [], []
+    blocks, chances, passed = [], [], 0
     for index, size in enumerate(_PILOT_BLOCKS):
         block = generate(factors, Chunk(size, chunk_seed(seed, -1 - index)))
         if block.has_junctions:
             return None
         twice = HardEvents.joined([block, block.turned(np.random.default_rng(index)) if may_turn else block])
         blocks.append(block)
-        chances.append(promise(targets, twice.as_truth(), index).reshape(2, -1))
-        chance = np.hstack(chances)
-        best = chance.max(axis=0)
-        if best.sum() ** 2 >= _ENOUGH_PROMISING * (best**2).sum() and (best > 0.1 * best.max()).sum() >= _ENOUGH_PROMISING:
+        chance, passes = promise(targets, twice.as_truth(), index)
+        chances.append(chance.reshape(2, -1))
+        passed += passes.reshape(2, -1).any(axis=0).sum()
+        if passed >= _ENOUGH_PROMISING:
             break
+    chance = np.hstack(chances)
     pilot = HardEvents.joined(blocks)
     factors, weight = _enhancement(pilot, chance.mean(axis=0))
     turns, rate, variance = _cheapest(chance, weight, pilot.weight / weight, _TURNS if may_turn else (1,))
@@ -78,7 +81,9 @@ def _enhancement(pilot: HardEvents, chance: Floats) -> tuple[Factors, Floats]:
     for boson in (W, HIGGS) if len(z_masses) and z_masses.mean() < _LEAST_Z_GEV else (W, HIGGS, Z):
         own: Ints = np.flatnonzero([parent == boson for parent, _ in KINDS])
         if passing[own].sum() > 0:
-            shares, wanted = (_same_for_light_leptons(each[own] / each[own].sum(), own) for each in (natural, passing))
+            shares, wanted = (
+                _same_for_light_leptons(each[own] / each[own].sum(), own) for each in (natural, passing)
+            )
             ratio = _KEPT_NATURAL + np.divide(wanted, shares, out=np.ones(len(own)), where=shares > 0)
             # Rounded, so that a small change of a cut finds the same events in the cache.
             factors[own] = 2 ** np.round(np.log2(ratio / ratio[shares.argmax()]))
@@ -95,7 +100,9 @@ def _same_for_light_leptons(shares: Floats, own: Ints) -> Floats:
     return np.where(is_light, shares[is_light].sum() / 2, shares)
 
 
-def _cheapest(chance: Floats, weight: Floats, share: Floats, all_turns: Sequence[int]) -> tuple[int, float, float]:
+def _cheapest(
+    chance: Floats, weight: Floats, share: Floats, all_turns: Sequence[int]
+) -> tuple[int, float, float]:
     """The turns, showers and relative variance per event, where variance times cost is least."""
     share = np.abs(share) / np.abs(share).sum()
     score = scores(chance[0], weight, share)
@@ -105,6 +112,12 @@ def _cheapest(chance: Floats, weight: Floats, share: Floats, all_turns: Sequence
         probability = np.minimum(score / threshold, 1)
         showered = max(share @ probability, 1 / _MOST_PER_SHOWER)
         variance = common + (share @ (weight**2 * chance[0] / probability) - common) / turns
-        options.append((variance * (_HARD + turns * (_JUDGING + _SHOWER * showered)), turns, turns * showered, variance))
+        options.append(
+            (variance * (_HARD + turns * (_JUDGING + _SHOWER * showered)), turns, turns * showered, variance)
+        )
     _, turns, showers, variance = min(options)
-    return turns, float(showers), float(variance * chance.max() / (share @ (weight * chance[0]) + 1e-100) ** 2)
+    return (
+        turns,
+        float(showers),
+        float(variance * chance.max() / (share @ (weight * chance[0]) + 1e-100) ** 2),
+    )

@@ -20,6 +20,7 @@ _SHIFTS = np.array([0.0, 1.0, -1.0])
 _VIEWS = len(_SHIFTS)
 _CHANCE_BY_PASSING_VIEWS = np.array([0.06, 0.3, 0.7, 1.0])
 _LEAST_CHANCE_OF_A_CUT = 0.08  # a factor for each cut that fails in all three
+_MOST_SURPRISES = 0.05  # the share of a region that such events are taken to fill at most
 _WORTH_OF_LUCK = 3.0
 _FOCUSED_CHANCE = 0.01
 _JET_SIGMAS, _JET_SHARE, _PTMISS_GEV = 1.0, 0.03, 35.0  # how far the views are moved
@@ -46,9 +47,11 @@ class _ThreeViews(Response):
         return np.repeat(_SHIFTS, self._showers) * _PTMISS_GEV * np.array([x - across * y, y + across * x])
 
 
-def promise(targets: Sequence[Target], partons: Truth, seed: int) -> Floats:
-    """For each event, about its chance to reach the goals' regions, where each bin counts by its importance."""
-    total = np.zeros(len(partons.weight))
+def promise(targets: Sequence[Target], partons: Truth, seed: int) -> tuple[Floats, Mask]:
+    """For each event, about its chance to reach the goals' regions, with each bin's importance, and whether
+    it passed in a view."""
+    total, passed = np.zeros(len(partons.weight)), np.zeros(len(partons.weight), dtype=bool)
+    weight = np.abs(partons.weight)
     seen: dict[str, Events] = {}
     for analysis, goal in targets:
         kind = f"{analysis.apparatus.name} {analysis.jets}"
@@ -56,25 +59,32 @@ def promise(targets: Sequence[Target], partons: Truth, seed: int) -> Floats:
             seen[kind] = _ThreeViews(partons, analysis.apparatus, seed, _VIEWS).events(analysis.jets)
         selected, own = select_regions(analysis, seen[kind]), np.zeros(len(total))
         for region in map(analysis.region, goal.regions):
-            chance = _chance(region, selected[region.name], goal.importance(region))
+            chance, passes = _chance(region, selected[region.name], goal.importance(region), weight)
             if focus := region.focus or analysis.focus:
                 fits = focus.fits(seen[kind]).reshape(_VIEWS, -1).any(axis=0)
                 chance = np.maximum(chance, _FOCUSED_CHANCE * chance.max() * fits)
-            own += chance
-        total += own / max(own.mean(), 1e-12) if len(targets) > 1 else own
-    return total
+            own, passed = own + chance, passed | passes
+        total += own / max(own @ weight / weight.sum(), 1e-30) if len(targets) > 1 else own
+    return total, passed
 
 
-def _chance(region: Region, selected: Selected, importance: Floats) -> Floats:
+def _chance(region: Region, selected: Selected, importance: Floats, weight: Floats) -> tuple[Floats, Mask]:
     number = bin_numbers(region, replace(selected, values=np.nan_to_num(selected.values, nan=-np.inf)))
     number = number.reshape(_VIEWS, -1)
-    cuts: Mask = np.array([*(step.alone.reshape(_VIEWS, -1) > 0 for step in selected.flow.steps[1:]), number >= 0])
-    passing = cuts.all(axis=0).sum(axis=0)
-    never = ~cuts.any(axis=1)
-    factors = np.log(_LEAST_CHANCE_OF_A_CUT + _WORTH_OF_LUCK * _luck(cuts, never)).clip(max=0)
-    weight = np.where(number >= 0, importance[number], importance.min()).max(axis=0)
-    chance: Floats = _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(factors @ never) * weight
-    return chance
+    steps = (step.alone.reshape(_VIEWS, -1) > 0 for step in selected.flow.steps[1:])
+    cuts: Mask = np.array([*steps, number >= 0])
+    passing, never = cuts.all(axis=0).sum(axis=0), ~cuts.any(axis=1)
+    luck = _WORTH_OF_LUCK * _luck(cuts, never)
+    seen, hoped = (
+        _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(np.log(least + luck).clip(max=0) @ never)
+        for least in (1e-12, _LEAST_CHANCE_OF_A_CUT)
+    )
+    # Where few pass, those that plainly fail one cut are many, and must not get all the showers.
+    allowed = (
+        _MOST_SURPRISES * (seen @ weight) / max((hoped - seen) @ weight, 1e-30) if passing.any() else 1.0
+    )
+    chance = seen + (hoped - seen) * min(allowed, 1.0)
+    return chance * np.where(number >= 0, importance[number], importance.min()).max(axis=0), passing > 0
 
 
 def _luck(cuts: Mask, never: Mask) -> Floats:

@@ -14,8 +14,7 @@ from testbeam.events.schema import Sample
 from testbeam.generation import user_checks, user_showers
 from testbeam.generation.user_showers import WatchedSource
 from testbeam.recast.cache import Arrays, EventCache
-from testbeam.recast.engine import Chunk, Engine, growing_chunks
-from testbeam.recast.engine import as_seen
+from testbeam.recast.engine import Chunk, Engine, as_seen, growing_chunks
 from testbeam.recast.goal import Target
 from testbeam.selection import Analysis
 
