@@ -146,7 +146,7 @@ def test_the_bundles_results_are_those_of_the_paper(whole, stored):
     assert [result.data for result in bundled] == [result.data for result in find_results([stored])]
 
 
-@pytest.mark.skipif(not shutil.which("mlcroissant"), reason="needs mlcroissant (see docs/manuscript.md)")
+@pytest.mark.skipif(not shutil.which("mlcroissant"), reason="needs mlcroissant (see .ci/run)")
 def test_mlcroissant_validates_the_metadata(whole):
     command = ["mlcroissant", "validate", "--jsonld", whole / "supplementary/croissant.json"]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -144,7 +144,7 @@ def _two_by_two(table: TwoByTwo, unit: str) -> TextTable:
     for name, own in table.strategies.items():
         gains = own.retrieval_gain, own.refinement_gain_without, own.refinement_gain_with
         shares = [percent(cell.strictest) for cell in (own.without_retrieval, own.with_retrieval)]
-        rows.append([name, *shares, *(percent(gain and gain.strictest, "+") for gain in gains)])
+        rows.append([name, *shares, *(percent(gain.strictest if gain else None, "+") for gain in gains)])
     return TextTable(
         f"Solved within {table.budget} {unit} a task (%; on held-out cases where there are any)",
         [

@@ -178,7 +178,7 @@ class Resolver:
 
     def at_level(self, relevant: dict[Target, int], level: Level) -> dict[Target, int]:
         """Every page or chunk of a relevant document is relevant, as is every chunk of a relevant page."""
-        found = {}
+        found: dict[Target, int] = {}
         for target, grade in relevant.items():
             parts = [part for part in self.chunks_of(target.path) if target.page in (None, part.page)]
             found |= {part.at(level): grade for part in parts or [target]}

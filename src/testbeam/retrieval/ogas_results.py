@@ -25,7 +25,11 @@ class _Row(Query):
 
     @property
     def values(self) -> dict[str, float]:
-        by_k = {"success": self.recall, "ogas_ndcg": self.ndcg, "grounded": self.lexical_grounded_topk}
+        by_k: dict[str, Any] = {
+            "success": self.recall,
+            "ogas_ndcg": self.ndcg,
+            "grounded": self.lexical_grounded_topk,
+        }
         found = {f"{name}@{k}": value for name, own in by_k.items() for k, value in own.items()}
         return {
             name: float(value) for name, value in (found | {"mrr": self.mrr}).items() if value is not None

@@ -123,8 +123,8 @@ class Index:
 
     def _bonus(self, query: str) -> np.ndarray:
         if papers := self._names.papers_in(query):
-            return _NAMED_PAPER_BONUS * self._chunks_of(papers)
-        return _NAMED_EXPERIMENT_BONUS * self._chunks_of(self._names.experiments_in(query))
+            return np.where(self._chunks_of(papers), _NAMED_PAPER_BONUS, 0)
+        return np.where(self._chunks_of(self._names.experiments_in(query)), _NAMED_EXPERIMENT_BONUS, 0)
 
     def _chunks_of(self, paths: set[str]) -> np.ndarray:
         return np.array([chunk.path in paths for chunk in self.chunks])

@@ -51,10 +51,9 @@ class Comparison:
             return 1.0
         if not (is_number(got) and is_number(expected)):
             return 0.0
-        distance = abs(Fraction(got) - Fraction(expected)) / max(
-            1, abs(Fraction(got)), abs(Fraction(expected))
-        )
-        return float(max(0, 1 - distance))
+        # Fractions, since an integer may be too large for a float.
+        first, second = Fraction(got), Fraction(expected)
+        return max(0.0, 1 - float(abs(first - second) / max(Fraction(1), abs(first), abs(second))))
 
     def _numbers_agree(self, got: float, expected: float) -> bool:
         try:

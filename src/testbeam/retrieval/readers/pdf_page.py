@@ -39,7 +39,7 @@ def page_lines(page: Any) -> list[Line]:
     ]
     tables = list(_tables([cell for run in pieces for cell in run], rules))
     table_of = {cell: number for number, (cells, _) in enumerate(tables, 1) for cell in cells}
-    lines, written = [], set()
+    lines, written = [], set[int]()
     for line, cells in zip(plain, pieces, strict=True):
         rest = [glyph for cell, part in cells.items() if cell not in table_of for glyph in part]
         if table_of.keys().isdisjoint(cells):
