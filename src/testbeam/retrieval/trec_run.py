@@ -38,7 +38,9 @@ def read_run(path: Path) -> Run:
             continue
         scored[query].append((_score(score, f"{path}, line {number}"), document))
         names.add(name)
-    if len(names) != 1:
+    if not names:
+        raise UserError(f"{path}: ranks no document. {_FORM}")
+    if len(names) > 1:
         raise UserError(f"{path}: holds {len(names)} runs by its last column. Give one. {_FORM}")
     rankings = {
         query: [_target(name) for _, name in sorted(rows, reverse=True)] for query, rows in scored.items()

@@ -50,7 +50,7 @@ def findings(data: Data) -> list[str]:
     found = [
         f"On {counted(data['counts']['scored'], 'query', 'queries')}, {search} puts a relevant {level} in "
         f"its top {k} for a share of {means[success]:.2f} ({between(*spans[success])}{against}), "
-        f"with a mean reciprocal rank of {means['mrr']:.3f} ({between(spans['mrr'][0], spans['mrr'][1], '.3f')})."
+        f"with a mean reciprocal rank of {means['mrr']:.3f} ({between(*spans['mrr'])})."
     ]
     if chance is not None and spans[success][0] <= chance:
         found[0] += " That is not shown to be better than a random ranking."
