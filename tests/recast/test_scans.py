@@ -162,3 +162,15 @@ def test_a_dask_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(local,
         assert killed
         assert client.scheduler_info()["n_workers"] == 1
     assert rows == local[1]
+
+
+def test_where_a_third_mass_varies_the_contour_holds_for_all_its_values():
+    rows = [
+        made_up_row(stop, lsp, factor * 2 ** ((stop - 1030) / 100))
+        for stop in (800, 1200)
+        for lsp in (0, 300)
+        for factor in (1, 2)
+    ]
+    rows = [row | {"masses": row["masses"] | {"third": index % 2}} for index, row in enumerate(rows)]
+    observed = next(each for each in draw_exclusion(Figure(), rows).collections if hasattr(each, "levels"))
+    assert observed.get_paths()[0].vertices[:, 0] == pytest.approx(930)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from testbeam.cli.output import print_table, progress
 
 if TYPE_CHECKING:
-    from testbeam.recast import LimitResult, RecastResult
+    from testbeam.recast import LimitResult, Ranking, RecastResult
     from testbeam.recast.result import RegionResult
 
 
@@ -81,6 +81,27 @@ def print_limit(result: "LimitResult") -> None:
     print(f"\n{result.conclusion}")
     print(f"Counts from {result.counts_source}")
     print(f"Validation: {_validation(result)}")
+
+
+def print_ranking(ranking: "Ranking") -> None:
+    best = ranking.best
+    print(f"{best.recast.point}: {best.theory_pb:.4g} pb ({best.recast.normalisation.xsec_source})\n")
+    rows = [
+        (each.recast.analysis, each.likelihood or None, *_sensitivity(each), _validation(each))
+        for each in ranking.limits
+    ]
+    print_table(("search", "region", "r expected", "r", "MC error", "CLs", "limit [pb]", "validation"), rows)
+    if best.observed_pb is not None:
+        print(f"\nThe counts of {best.recast.analysis}:")
+        print_counts(best, only_used=True)
+    print(f"\n{ranking.conclusion}")
+
+
+def _sensitivity(result: "LimitResult") -> tuple[str | None, ...]:
+    if result.observed_pb is None:
+        return (None,) * 5
+    ratios = (_number(result.r_expected, 3), _number(result.r, 3))
+    return (*ratios, f"±{result.mc_uncertainty:.0%}", _cls(result), f"{result.observed_pb:.3g}")
 
 
 def print_counts(result: "LimitResult", only_used: bool = False) -> None:

@@ -1,5 +1,6 @@
 """A search's likelihoods, each over bins that share no event, and the most sensitive of them."""
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -42,6 +43,16 @@ class Likelihood:
             return replace(self.backgrounds, signal_uncertainty=self.signal_uncertainty)
         observed, background, errors = self.backgrounds.table()
         return Counts(observed, background, np.diag(errors**2), self.signal_uncertainty)
+
+    @property
+    def digest(self) -> str:
+        """Text that changes with the counts."""
+        if isinstance(self.backgrounds, WorkspaceLikelihood):
+            return self.backgrounds.digest
+        content = b"".join(
+            np.asarray(each, dtype=float).tobytes() for each in vars(self.backgrounds).values()
+        )
+        return hashlib.sha256(content).hexdigest()
 
     def signal(self, yields: Yields) -> tuple[Floats, Floats]:
         by_region = {name: yields(name) for name in self.regions}

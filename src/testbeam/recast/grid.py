@@ -12,16 +12,9 @@ MAX_POINTS = 10_000
 
 
 def grid_points(model: Model, axes: Sequence[str]) -> tuple[list[Point], list[str]]:
-    """The grid's points, and why each of the others is left out: its decays are closed.
-
-    An axis is `START:STOP:STEP` (STOP included), a mass, or a comma-separated list of these. Axes stand in
-    the order of the model's masses, or are named, as in `stop=800:1200:100`.
-    """
-    masses = _axes_in_order(model, axes)
-    if math.prod(map(len, masses)) > MAX_POINTS:
-        raise _too_many()
+    """The grid's points, and why each of the others is left out: its decays are closed."""
     points, left_out = [], []
-    for values in product(*masses):
+    for values in grid_values(model.name, model.masses, axes):
         try:
             points.append(point_of(model, Point(model, values).name))
         except UserError as error:
@@ -31,15 +24,27 @@ def grid_points(model: Model, axes: Sequence[str]) -> tuple[list[Point], list[st
     return points, left_out
 
 
-def _axes_in_order(model: Model, axes: Sequence[str]) -> list[list[float]]:
-    names = [name.casefold() for name in model.masses]
+def grid_values(owner: str, names: Sequence[str], axes: Sequence[str]) -> list[tuple[float, ...]]:
+    """The masses at each point of the grid.
+
+    An axis is `START:STOP:STEP` (STOP included), a mass, or a comma-separated list of these. Axes stand in
+    the order of `names`, or are named, as in `stop=800:1200:100`.
+    """
+    masses = _axes_in_order(owner, names, axes)
+    if math.prod(map(len, masses)) > MAX_POINTS:
+        raise _too_many()
+    return list(product(*masses))
+
+
+def _axes_in_order(owner: str, masses: Sequence[str], axes: Sequence[str]) -> list[list[float]]:
+    names = [name.casefold() for name in masses]
     found = {}
     for default, axis in zip(names, axes, strict=False):
         name, _, text = axis.rpartition("=")
         found[name.strip().casefold() or default] = text
     if len(axes) != len(names) or set(found) != set(names):
-        example = " ".join(f"--grid {name}=START:STOP:STEP" for name in model.masses)
-        raise UserError(f"{model.name} needs one axis for each of its masses: {example}")
+        example = " ".join(f"--grid {name}=START:STOP:STEP" for name in masses)
+        raise UserError(f"{owner} needs one axis for each of its masses: {example}")
     return [sorted({mass for part in found[name].split(",") for mass in _masses(part)}) for name in names]
 
 

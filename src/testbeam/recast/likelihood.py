@@ -9,7 +9,15 @@ import numpy as np
 from testbeam.recast.fits.asymptotics import StrengthLimits, strength_limits
 from testbeam.recast.fits.profile import Floats, Nuisances
 
-__all__ = ["Counts", "Floats", "StrengthLimits", "monte_carlo_uncertainty", "rough_limit", "upper_limits"]
+__all__ = [
+    "Counts",
+    "Floats",
+    "StrengthLimits",
+    "monte_carlo_uncertainty",
+    "rough_limit",
+    "upper_limits",
+    "variances",
+]
 
 # A log-normal wider than this would let a background of 0.01 + 1.8 reach 300 at two standard deviations.
 _WIDEST_LOG_NORMAL = math.log(3)
@@ -86,15 +94,15 @@ def upper_limits(counts: Counts, signal: Floats) -> StrengthLimits:
     return strength_limits(TabulatedBackground(counts), counts.observed, signal, counts.signal_uncertainty)
 
 
-def _variances(counts: Counts) -> Floats:
+def variances(counts: Counts) -> Floats:
     # One event is added because a bin without background still needs about three of signal.
-    variances: Floats = counts.background + np.diag(counts.covariance) + 1
-    return variances
+    total: Floats = counts.background + np.diag(counts.covariance) + 1
+    return total
 
 
 def rough_limit(counts: Counts, signal: Floats) -> float:
     """The expected limit in the Gaussian approximation, without correlations."""
-    return float(2 / np.sqrt(np.sum(signal**2 / _variances(counts))))
+    return float(2 / np.sqrt(np.sum(signal**2 / variances(counts))))
 
 
 def monte_carlo_uncertainty(counts: Counts, signal: Floats, errors: Floats) -> float:

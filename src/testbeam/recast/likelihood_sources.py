@@ -46,7 +46,7 @@ def likelihoods_of(
         elif each.regions:
             likelihoods.append(_from_table(analysis, counts, each))
     if not likelihoods:
-        raise UserError(" ".join([f"{analysis.id} has no likelihood to set this limit from.", *warnings]))
+        raise NoCounts(" ".join([f"{analysis.id} has no likelihood to set this limit from.", *warnings]))
     return [replace(each, warnings=tuple(warnings)) for each in likelihoods]
 
 

@@ -5,18 +5,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from testbeam.errors import UserError
 from testbeam.models.model import Point
 from testbeam.recast.combinations import NOTABLE_ERROR, Fitted, Likelihood, most_sensitive, noise_factor
 from testbeam.recast.coverage import Coverage
 from testbeam.recast.goal import Goal, Target
+from testbeam.recast.likelihood import Floats, variances
 from testbeam.recast.likelihood_sources import likelihoods_of
 from testbeam.recast.limit_result import BinCounts, Doubt, LimitResult
 from testbeam.recast.loading import AnalysisLike, load_analysis
 from testbeam.recast.options import Options
 from testbeam.recast.result import RecastResult
 from testbeam.recast.tally import Tally
-from testbeam.selection import Analysis
+from testbeam.selection import Analysis, Region
 
 DEFAULT_PRECISION = 0.05
 # CLs is never below exp(-signal), whatever the asymptotic formulae say.
@@ -31,6 +34,15 @@ class LimitGoal(Goal):
 
     def fitted(self, tally: Tally) -> Fitted | None:
         return most_sensitive(self.likelihoods, lambda name: tally.efficiency(tally.regions[name].bins))
+
+    def importance(self, region: Region) -> Floats:
+        """A signal event counts for less over a large background."""
+        weights = np.zeros(region.size)
+        for each in self.likelihoods:
+            for (name, index), variance in zip(each.bins, variances(each.table), strict=True):
+                if name == region.name:
+                    weights[index] = 1 / variance
+        return weights
 
     def achieved(self, tally: Tally) -> float:
         fit = self.fitted(tally)

@@ -1,111 +1,178 @@
-"""Limits over a grid of masses. Each finished point is kept, so the same call resumes."""
+"""Limits over many points. Each finished point is kept, so the same call resumes."""
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import as_completed
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from testbeam.errors import UserError
 from testbeam.files import read_text, write_json
 from testbeam.models.lookup import find_model
-from testbeam.models.model import Model, Point
-from testbeam.recast.counts import counts_of
+from testbeam.models.model import Point
+from testbeam.recast.all_searches import Survey, searches_named
 from testbeam.recast.executors import Workers, open_workers
 from testbeam.recast.goal import NothingPasses
-from testbeam.recast.grid import grid_points
-from testbeam.recast.limits import FORMAT_VERSION, limit
-from testbeam.recast.loading import load_analysis
-from testbeam.recast.options import Options, Progress
+from testbeam.recast.limit_result import FORMAT_VERSION
+from testbeam.recast.options import Options
+from testbeam.recast.prepared import PreparedSearch
 from testbeam.recast.result import point_normalisation
-from testbeam.selection import Analysis
+from testbeam.recast.scan_points import LeftOut, ScanPoint, folder_points, model_points, template_points
+from testbeam.recast.signals import Signal
+from testbeam.recast.tables import Tabular
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 MAX_EVENTS = 100_000
 _PACKAGE = Path(__file__).parents[1]
 _PHYSICS = ("events", "models", "generation", "detectors", "programs", "selection", "recast")
+_SETTINGS = ("events", "precision", "region", "engine", "weighted", "seed", "order")
+_COLUMNS = ("analysis", "region", "observed_pb", "expected_pb", "theory_pb", "r", "mc_uncertainty", "verdict")
 
 Row = dict[str, Any]
 
 
+class Scan(list[Row], Tabular):
+    """`limit`'s JSON for each point, with its `masses`."""
+
+    def rows(self) -> list[Row]:
+        return [
+            {"point": row["point"], **row["masses"], **{key: row[key] for key in _COLUMNS}} for row in self
+        ]
+
+    def caption(self) -> list[str]:
+        return [f"{sum(row['excluded'] for row in self)} of {len(self)} points are excluded"]
+
+    def plot(self, path: Path | str | None = None) -> "Figure":
+        """The exclusion plot. With a `path`, it is also saved there."""
+        from testbeam.recast.exclusion_plot import exclusion_figure
+
+        return exclusion_figure(self, path)
+
+
 def scan(
     analysis: str | Path,
-    model: str,
+    model: str | Path,
     grid: Sequence[str],
     out: str | Path,
     options: Options | None = None,
+    *,
+    likelihood: Path | str | None = None,
+    axes: Sequence[int] = (),
+    pairs: Sequence[tuple[int, int]] = (),
+    invisible: Sequence[int] = (),
     **keywords: Any,
-) -> list[Row]:
-    """`limit` at each point of a grid such as ["800:1200:100", "0,200,400"], as its JSON with `masses`.
+) -> Scan:
+    """Set a limit at each point of a grid, or for each spectrum in a folder.
 
-    The list is also written to `out`/scan.json. Points with a closed decay or no cross section are left out.
+    Args:
+        analysis: One search, "all", or several ids as "A,B".
+        model: A model's name or TOML file, an SLHA template, or a folder of SLHA files.
+        grid: One axis for each mass, such as ["800:1200:100", "0,200,400"]. For a folder, none.
+        out: The folder for scan.json and the finished points.
+        options: As for `limit`, for each point.
+        likelihood: As for `limit`.
+        axes: For a folder, the PDG codes of the one or two masses that place its points.
+        pairs: For spectra, as for `recast_file`.
+        invisible: For spectra, as for `recast_file`.
+
+    Returns:
+        A list of `limit`'s JSON with `masses`. Points that cannot be simulated are left out, and are listed
+        in `out`/left_out.json.
     """
     chosen = Options.of(options, **keywords)
     say = chosen.progress or (lambda _: None)
-    search = load_analysis(analysis, chosen)
-    counts_of(search)
-    chosen.goal(search)
-    own_models = search.folder / "models" if search.folder and (search.folder / "models").is_dir() else None
-    points = _possible_points(search, find_model(model, chosen.models, own_models), grid, say)
-    # What is left are the options that a point's numbers depend on.
-    names = ("events", "precision", "region", "engine", "weighted", "seed")
+    are_several, among = searches_named(analysis)
+    if are_several and likelihood:
+        raise UserError("A likelihood goes with one search, not with several.")
+    tester = Survey.load(among, chosen) if are_several else PreparedSearch.load(analysis, chosen, likelihood)
+    searches = tester.searches if isinstance(tester, Survey) else [tester]
+    chosen.goal(searches[0].analysis)
+    points, left_out = _points(tester, model, grid, axes, chosen)
+    file_options = {name: value for name, value in {"pairs": pairs, "invisible": invisible}.items() if value}
+    if file_options and points and isinstance(points[0].content, Point):
+        raise UserError("--pair and --invisible go with spectra, not with a model.")
     settings = Options(
-        **{name: getattr(chosen, name) for name in names}, max_events=chosen.max_events or MAX_EVENTS
+        **{name: getattr(chosen, name) for name in _SETTINGS}, max_events=chosen.max_events or MAX_EVENTS
     )
-    folder = (
-        Path(out)
-        / "points"
-        / _fingerprint(search.folder or Path(analysis), search, points[0].model, settings)
-    )
-    rows = {point.name: row for point in points if (row := _stored(folder / f"{point.name}.json"))}
+    source = [Path(analysis)] if Path(analysis).is_file() else []
+    first = points[0].content if points else None
+    identity = (settings, file_options, are_several, isinstance(first, Point) and first.model)
+    folder = Path(out) / "points" / _fingerprint(searches, source, identity)
+
+    rows = {point.name: kept for point in points if (kept := _stored(folder / f"{point.key}.json"))}
     waiting = [point for point in points if point.name not in rows]
     say(f"{len(points)} points: {len(rows)} kept from before, {len(waiting)} to do")
-    if waiting:
-        folder.mkdir(parents=True, exist_ok=True)
-        with open_workers(chosen.jobs, chosen.scheduler) as workers:
-            for row in _as_finished(
-                workers, partial(_limit_row, search, replace(settings, jobs=1, cache=chosen.cache)), waiting
-            ):
-                write_json(folder / f"{row['point']}.json", row)
-                rows[row["point"]] = row
-                say(f"[{len(rows)}/{len(points)}] {row['point']}: {_verdict(row)}")
-    ordered = [rows[point.name] for point in points]
+    job = partial(_limit_row, tester, replace(settings, jobs=1, cache=chosen.cache), file_options)
+    with open_workers(chosen.jobs if waiting else 1, chosen.scheduler if waiting else None) as workers:
+        for point, row in _as_finished(workers, job, waiting):
+            if isinstance(row, str):
+                left_out.append(row)
+                continue
+            write_json(folder / f"{point.key}.json", row)
+            rows[point.name] = row
+            say(f"[{len(rows)}/{len(points)}] {point.name}: r = {row['r']:.3g}, {row['verdict']}")
+    if not rows:
+        raise UserError(f"No point of the scan is possible. {left_out[0]}")
+    write_json(Path(out) / "left_out.json", sorted(left_out))
+    if left_out:
+        say(f"{len(left_out)} points are left out (see left_out.json). For example, {left_out[-1]}")
+    ordered = Scan(rows[point.name] | {"masses": point.masses} for point in points if point.name in rows)
     write_json(Path(out) / "scan.json", ordered)
     return ordered
 
 
-def _possible_points(analysis: Analysis, model: Model, grid: Sequence[str], say: Progress) -> list[Point]:
-    candidates, left_out = grid_points(model, grid)
+def _points(
+    tester: Survey | PreparedSearch,
+    model: str | Path,
+    grid: Sequence[str],
+    axes: Sequence[int],
+    options: Options,
+) -> tuple[list[ScanPoint], LeftOut]:
+    path = Path(model)
+    if path.is_dir() and not grid:
+        return folder_points(path, axes)
+    if axes:
+        raise UserError("--axes goes with a folder of spectra, and --grid with a model or a template.")
+    if path.suffix != ".toml" and (path.suffix or path.is_file()):
+        return template_points(path, grid)
+    searches = tester.searches if isinstance(tester, Survey) else [tester]
+    own = [folder / "models" for each in searches if (folder := each.analysis.folder)]
+    candidates, left_out = model_points(
+        find_model(str(model), options.models, *filter(Path.is_dir, own)), grid
+    )
     points = []
     for point in candidates:
+        assert isinstance(point.content, Point)
+        search = (
+            tester.for_signal(Signal(point.content), options)[0] if isinstance(tester, Survey) else tester
+        )
         try:
-            point_normalisation(analysis, point)
+            point_normalisation(search.analysis, point.content)
             points.append(point)
         except UserError as error:
-            left_out.insert(0, f"{point.name}: {error}")
-    if not points:
-        raise UserError(f"No point of the grid is possible. {left_out[0]}")
-    if left_out:
-        say(f"{len(left_out)} points are left out. For example, {left_out[0]}")
-    return points
+            left_out.append(f"{point.name}: {error}")
+    return points, left_out
 
 
-def _fingerprint(source: Path, analysis: Analysis, model: Model, settings: Options) -> str:
-    """Points that were made with other settings, cuts or code stay on disk, but are not reused."""
-    own = [*source.glob("*.py"), *source.glob("*.toml")] if source.is_dir() else [source]
-    code = [
-        path
-        for part in _PHYSICS
-        for path in (_PACKAGE / part).rglob("*.*")
-        if "library" not in path.parts[-2:]
+def _fingerprint(searches: Sequence[PreparedSearch], files: Sequence[Path], identity: object) -> str:
+    """Points that were made with other settings, cuts, counts or code stay on disk, but are not reused."""
+    digest = hashlib.sha256(repr(identity).encode())
+    paths = [
+        path for part in _PHYSICS for path in (_PACKAGE / part).rglob("*.*") if path.parent.name != "library"
     ]
-    regions = [region.name for region in analysis.regions]
-    digest = hashlib.sha256(
-        f"{settings} {model!r} {analysis.apparatus!r} {analysis.xsec_order} {regions}".encode()
-    )
-    for path in (*sorted(own), *sorted(path for path in code if path.suffix != ".pyc")):
+    for search in searches:
+        analysis = search.analysis
+        likelihoods = [(each.bins, each.signal_uncertainty, each.digest) for each in search.likelihoods]
+        digest.update(
+            f"{analysis.apparatus!r} {analysis.xsec_order} {likelihoods} {search.coverage}".encode()
+        )
+        paths += analysis.folder.glob("*.*") if analysis.folder else ()
+    for path in (*files, *sorted(path for path in paths if path.is_file() and path.suffix != ".pyc")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
@@ -121,34 +188,41 @@ def _stored(path: Path) -> Row | None:
     return row
 
 
-def _as_finished(workers: Workers, job: Callable[[Point], Row], points: Sequence[Point]) -> Iterator[Row]:
+def _as_finished(
+    workers: Workers, job: Callable[[ScanPoint], Row | str], points: Sequence[ScanPoint]
+) -> Iterator[tuple[ScanPoint, Row | str]]:
     """Whole points go to the workers, since each starts a generator and fits a likelihood of its own."""
     if workers.executor is None:
-        yield from map(job, points)
+        yield from zip(points, map(job, points), strict=True)
         return
-    futures = [workers.executor.submit(job, point) for point in points]
+    futures = {workers.executor.submit(job, point): point for point in points}
     try:
         for future in as_completed(futures):
-            yield future.result()
+            yield futures[future], future.result()
     finally:
         for future in futures:
             future.cancel()
 
 
-def _limit_row(analysis: Analysis, options: Options, point: Point) -> Row:
+def _limit_row(
+    tester: Survey | PreparedSearch, options: Options, file_options: Mapping[str, Any], point: ScanPoint
+) -> Row | str:
+    """The point's result or, for a spectrum that is refused, the reason: it must not stop the others."""
     try:
-        try:
-            result = limit(analysis, point, options)
-        except NothingPasses as nothing:
-            # One event is enough for a row that has no limit.
-            result = limit(analysis, point, options, events=1, precision=None)
-            result = replace(result, warnings=(str(nothing),))
+        with point.signal(file_options) as signal:
+            if isinstance(tester, Survey):
+                return tester.rank(signal, options).to_json() | {"masses": point.masses}
+            try:
+                (result,) = signal.limits([tester], options)
+            except NothingPasses as nothing:
+                # One event is enough for a row that has no limit.
+                (result,) = signal.limits(
+                    [tester], replace(options, events=1, precision=None, weighted=False)
+                )
+                result = replace(result, warnings=(str(nothing),))
+            return result.to_json() | {"masses": point.masses}
     except UserError as error:
-        raise UserError(f"{point.name}: {error} The finished points are kept.") from None
-    return result.to_json() | {"masses": point.named_masses}
-
-
-def _verdict(row: Row) -> str:
-    if row["observed_pb"] is None:
-        return "no event passes"
-    return f"limit {row['observed_pb']:.3g} pb, {'excluded' if row['excluded'] else 'allowed'}"
+        message = str(error) if str(error).startswith(point.name) else f"{point.name}: {error}"
+        if isinstance(point.content, Point):
+            raise UserError(f"{message} The finished points are kept.") from None
+        return message

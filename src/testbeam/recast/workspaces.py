@@ -1,5 +1,6 @@
 """Limits from a published HistFactory workspace, whose channels are mapped to a search's regions."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -45,6 +46,7 @@ class WorkspaceLikelihood:
             raise UserError(f"{path}: has no channel {unknown[0]}. Its channels are {', '.join(names)}.")
         if not channels or set(channels) & set(drop):
             raise UserError(f"{path}: map some channel that is not dropped: {', '.join(names)}.")
+        self.digest = hashlib.sha256(path.read_bytes() + repr((channels, drop)).encode()).hexdigest()
         config = workspace.measurements[0].config
         kept = [_without_signal(each, config.poi) for each in workspace.channels if each.name not in drop]
         self.bins: list[Bin] = []
