@@ -196,3 +196,8 @@ def test_a_spectrum_for_other_masses_than_the_events_is_noticed(run):
 def test_an_undecayed_neutral_particle_is_offered_as_invisible(run):
     with pytest.raises(UserError, match="If it escapes unseen, give --invisible 52"):
         run(lhe=lhe([photon_event(PASSES, recoil=52)]))
+
+
+def test_a_spectrum_beside_the_events_leaves_the_headers_other_tables(run):
+    events = lhe([gluino_event()] * 10, f"<slha>\n{GLUINO_DECAY}</slha>")
+    assert run(lhe=events, slha=Z_TO_NEUTRINOS).events == 10

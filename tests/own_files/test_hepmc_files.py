@@ -230,3 +230,19 @@ def test_a_displaced_vertex_is_refused(run, convert):
 def test_a_placeholder_is_no_cross_section(run):
     with pytest.raises(UserError, match="placeholder"):
         run(hepmc=listing(event(PASSES, xsec_pb=1)).replace("1 0.1", "1 1"))
+
+
+def test_a_running_sum_that_counts_vetoed_events_is_cut_to_those_that_survive(run):
+    """With systematics on, MadGraph's interface keeps vetoed events at weight 0, and sums them too."""
+    events = (event(PASSES, weight, count) for count, weight in enumerate((1, 0, 0, 1, 1), start=1))
+    result = run(hepmc=listing(*events).replace("W Weight", "W Weight_MERGING=45.000"))
+    assert (result.xsec_pb, total(result)) == pytest.approx((3, 3000))
+
+
+def test_jets_that_madgraphs_interface_did_not_match_are_refused(run):
+    alone = event(PASSES).replace(" 0 4\n", " 0 21\n")
+    with_jet = alone.replace("E 0 1 4", "E 0 1 5") + "P 5 -1 21 0 50 0 50 0 23\n"
+    text = listing(alone, with_jet).replace("W Weight", "W Weight_MERGING=0.000")
+    with pytest.raises(UserError, match="22 1000039 with 0 and with 1 extra jets"):
+        run(hepmc=text)
+    assert run(hepmc=text.replace("=0.000", "=45.000")).xsec_pb == 2

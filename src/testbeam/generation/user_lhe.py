@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from testbeam.errors import UserError
@@ -148,15 +148,23 @@ def refuse_double_counting(name: object, header: LheHeader, survey: Survey) -> N
     is_nlo |= bool(_NLO_GENERATORS.search(header.generator)) and not header.run_card
     for core, by_count in survey.jets.items():
         events = {count: sum(processes.values()) for count, processes in by_count.items()}
-        usual = sorted(count for count in events if events[count] >= _LEAST_GAP * sum(events.values()))
-        # A resonance far off its shell is not recorded, and its quarks look like jets. But those are few,
-        # and share their process with the rest.
+        usual = usual_jet_counts(events)
+        # A process of its own counts however rare it is.
         apart = any(not processes.keys() & by_count[usual[0]].keys() for processes in by_count.values())
         counts = sorted(events) if apart else usual
         if len(counts) > 1 + (is_nlo and not apart):
-            made, numbers = " ".join(map(str, core)) or "jets", " and with ".join(map(str, counts))
-            raise UserError(
-                f"{name}: holds {made} with {numbers} extra jets, without matching. The shower makes those "
-                "jets again, which is a double count. Generate one multiplicity, or set ickkw = 1 and xqcut. "
-                "If the run card of a matched sample is missing, give --qcut."
-            )
+            raise double_count(name, core, counts)
+
+
+def usual_jet_counts(events: Mapping[int, int]) -> list[int]:
+    """A resonance far off its shell is not recorded, and its quarks look like jets. But those are few."""
+    return sorted(count for count in events if events[count] >= _LEAST_GAP * sum(events.values()))
+
+
+def double_count(name: object, core: Sequence[int], counts: Sequence[int]) -> UserError:
+    made, numbers = " ".join(map(str, core)) or "jets", " and with ".join(map(str, counts))
+    return UserError(
+        f"{name}: holds {made} with {numbers} extra jets, without matching. The shower makes those jets "
+        "again, which is a double count. Generate one multiplicity, or set ickkw = 1 and xqcut. If a matched "
+        "LHE file has lost its run card, give --qcut."
+    )

@@ -24,6 +24,7 @@ from testbeam.pdg import INVISIBLE
 _NEUTRALINO_MIXINGS = {"NMIX", "NMNMIX"}
 _PRODUCIBLE = MSSM | {NMSSM_NEUTRALINO}
 _ORDERS = ("LO", "NLO", "NLO+NLL")
+_NAMED_PAIRS = 6
 _LEAST_PB = 1e-9
 _LEAST_PRODUCED_EVENTS, _LEAST_SHARE, _NOTABLE_SHARE = 0.1, 0.01, 0.1
 _OTHER_MODELS = (
@@ -83,7 +84,7 @@ class UserSpectrum:
         found = [replace(part, open_share=self.decays.open_share(part.pair)) for part in found]
         self.parts = [part for part in found if part.open_share]
         self.open_share = sum(part.open_pb for part in found) / own_pb
-        self.source = "; ".join(f"{part.name}: {part.xsec_pb:.4g} pb, {part.source}" for part in found)
+        self.source = _ledger(found)
         self.warnings = [
             *(
                 f'{path}: the program that wrote it warns: "{text}".'
@@ -216,6 +217,14 @@ def _nothing_produced(
         f"{problem} The lightest that is not stable and invisible is {particle_name(lightest, spectrum)}, "
         f"at {spectrum.mass(lightest):g} GeV."
     )
+
+
+def _ledger(parts: Sequence[Production]) -> str:
+    named, rest = parts[:_NAMED_PAIRS], parts[_NAMED_PAIRS:]
+    entries = [f"{part.name}: {part.xsec_pb:.4g} pb, {part.source}" for part in named]
+    if rest:
+        entries.append(f"{len(rest)} rarer pairs: {sum(part.xsec_pb for part in rest):.4g} pb")
+    return "; ".join(entries)
 
 
 def _sharing_warning(parts: Sequence[Production]) -> list[str]:

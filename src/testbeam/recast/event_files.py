@@ -51,9 +51,18 @@ class Seen:
     events: int = 0
     weight: float = 0.0
     decays: SeenDecays = field(default_factory=SeenDecays)
+    vetoed_pb: float = 0.0
+    """What events of weight 0 added to a running sum of the cross section, of `summed_pb` in all."""
+    summed_pb: float = 0.0
 
     def __add__(self, other: "Seen") -> "Seen":
-        return Seen(self.events + other.events, self.weight + other.weight, self.decays + other.decays)
+        return Seen(*(mine + getattr(other, name) for name, mine in vars(self).items()))
+
+    def after_vetoes(self, xsec_pb: float | None, source: str) -> tuple[float | None, str]:
+        if not (xsec_pb and self.vetoed_pb):
+            return xsec_pb, source
+        kept = 1 - self.vetoed_pb / self.summed_pb
+        return kept * xsec_pb, f"{kept:.1%} survives matching, of {xsec_pb:.4g} pb as {source}"
 
 
 ChunkMaker = Callable[[int], tuple[Record | None, Seen]]

@@ -1,5 +1,6 @@
 """A user's HepMC file as chunks of particles."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 
 from testbeam.errors import UserError
 from testbeam.events.particles import Record
+from testbeam.events.schema import Floats
 from testbeam.formats.hepmc import (
     HepmcEvent,
     HepmcPiece,
@@ -17,13 +19,15 @@ from testbeam.formats.hepmc import (
     nominal_weights,
     parse_piece,
 )
+from testbeam.formats.running_sum import is_summed, steps_of, vetoed_and_summed
 from testbeam.generation.user_checks import mean_flights_mm, refuse_displaced
 from testbeam.generation.user_decays import escaping
 from testbeam.generation.user_events import check_hepmc_beams, hepmc_record
+from testbeam.generation.user_lhe import double_count, usual_jet_counts
 from testbeam.quiet import silenced_stdout
 from testbeam.recast.event_files import ChunkMaker, Reading, Seen, Summary, no_cross_section
 
-_PYTHIA_8_AFTER_RADIATION = 62
+_PYTHIA_8_INCOMING, _PYTHIA_8_AFTER_RADIATION = 21, 62
 _SURVEYED_EVENTS = 100
 
 
@@ -35,6 +39,8 @@ class HepmcFile:
         first = _parsed(piece)
         check_hepmc_beams(path, first[0], reading.energy_tev)
         self._weight = self._choose_weight(first, weight)
+        if (self._weight or "").endswith("MERGING=0.000") and all(event.weight >= 0 for event in first):
+            _refuse_unmatched_jets(path, first)
         self._first = replace(piece, weight=self._weight)
         if reading.needs_xsec and all(event.xsec_pb is None for event in first):
             self._last_cross_section()
@@ -53,7 +59,7 @@ class HepmcFile:
         xsec_pb = self._last_cross_section() if self._reading.needs_xsec else None
         source = "the generator's estimate in the file's last event"
         source += f"; weights from '{self._weight}'" if self._weight else ""
-        return Summary(xsec_pb, source, tuple(self._warnings))
+        return Summary(*seen.after_vetoes(xsec_pb, source), tuple(self._warnings))
 
     def _last_cross_section(self) -> float:
         """Earlier events hold rough estimates, or in MadGraph's Pythia interface only a running sum."""
@@ -77,8 +83,8 @@ class HepmcFile:
             return asked
         candidates = nominal_weights(names)
         if len(names) < 2 or len(candidates) == 1:
-            return candidates[0] if len(names) > 1 else None
-        summed = [name for name in candidates or names if _is_summed(events, name)]
+            return candidates[0] if candidates and candidates[0].lower() != "weight" else None
+        summed = [name for name in candidates or names if is_summed(_weights(events, name), _steps(events))]
         if len(summed) == 1:
             return summed[0]
         if sum("merging=" in name.lower() for name in candidates) > 1:
@@ -95,11 +101,26 @@ class HepmcFile:
         return chosen
 
 
-def _is_summed(events: Sequence[HepmcEvent], name: str) -> bool:
-    """Whether the cross section grows by this weight from event to event."""
-    sums = np.cumsum([event.weights.get(name, 0.0) for event in events])
-    xsecs = np.array([event.xsec_pb or 0.0 for event in events])
-    return bool(sums[-1] and xsecs[-1]) and np.allclose(sums / sums[-1], xsecs / xsecs[-1], atol=1e-4)
+def _steps(events: Sequence[HepmcEvent], is_start: bool = True) -> Floats:
+    steps: Floats = steps_of(np.array([event.xsec_pb or 0.0 for event in events]), is_start)
+    return steps
+
+
+def _weights(events: Sequence[HepmcEvent], name: str) -> Floats:
+    return np.array([event.weights.get(name, 0.0) for event in events])
+
+
+def _refuse_unmatched_jets(path: Path, events: Sequence[HepmcEvent]) -> None:
+    """For a sample that was showered without matching. Pythia's codes mark its hard process."""
+    jets: dict[tuple[int, ...], Counter[int]] = defaultdict(Counter)
+    for event in events:
+        is_hard = (event.mother >= 0) & (event.status[event.mother] == _PYTHIA_8_INCOMING)
+        codes = np.abs(event.pdg_id[is_hard])
+        is_light = (codes <= 4) | (codes == 21)
+        jets[tuple(sorted(codes[~is_light].tolist()))][int(is_light.sum())] += 1
+    for core, counts in jets.items():
+        if len(usual := usual_jet_counts(counts)) > 1:
+            raise double_count(path, core, usual)
 
 
 def first_hepmc_events(path: Path, count: int) -> list[HepmcEvent]:
@@ -121,4 +142,8 @@ def _particles(piece: HepmcPiece, invisible: tuple[int, ...], _seed: int) -> tup
     decays[parents[(mothers >= 0) & (record.pdg_id == record.pdg_id[parents])]] = False
     flights_mm = np.concatenate([event.flight_mm for event in events])
     refuse_displaced(piece.path, mean_flights_mm(record.pdg_id, flights_mm, decays))
-    return escaping(record, invisible), Seen(len(events), float(record.weight.sum()))
+    seen = Seen(len(events), float(record.weight.sum()))
+    if "MERGING=" in (piece.weight or ""):
+        vetoed_pb, summed_pb = vetoed_and_summed(record.weight, _steps(events, not piece.events_before))
+        seen = replace(seen, vetoed_pb=vetoed_pb, summed_pb=summed_pb)
+    return escaping(record, invisible), seen

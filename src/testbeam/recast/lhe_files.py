@@ -129,7 +129,7 @@ class LheFile:
         return {final_state: scale * weight for final_state, weight in weights.items()}
 
     def _spectrum(self, slha: Path | None) -> Spectrum:
-        """The header's, or the one beside it with the header's QNUMBERS. Events fill in missing masses."""
+        """The one beside it counts for each particle that it names, then the header's, then the events."""
         try:
             spectrum = parse_slha(self._header.slha, f"{self.path}, within <slha>", strict=False)
         except UserError:
@@ -138,7 +138,10 @@ class LheFile:
             spectrum = Spectrum()
         if slha is not None:
             beside = read_slha(slha, strict=False)
-            spectrum = replace(beside, blocks=_quantum_numbers(spectrum) | beside.blocks)
+            named = {abs(code) for code in (*beside.masses, *beside.decays)}
+            decays = {code: decay for code, decay in spectrum.decays.items() if abs(code) not in named}
+            blocks = _quantum_numbers(spectrum) | beside.blocks
+            spectrum = Spectrum(spectrum.masses | beside.masses, decays | beside.decays, [], blocks)
         particles = ParticleTable(spectrum)
         seen = {code: sums.mean for code, sums in self._survey.masses.items() if particles.is_new(code)}
         return replace(spectrum, masses=seen | spectrum.masses)
