@@ -82,8 +82,8 @@ def test_partial_credit_changes_the_score_and_never_the_verdict(cli, make_task, 
 
 
 def test_a_generator_that_ignores_feedback_gains_nothing_from_any_strategy(cli, tmp_path):
-    command = "codegen run --generator dummy --tasks collider --strategies linear_retry guided --json"
+    command = "codegen run --generator dummy --tasks collider --max-tasks 25 --json"
     results = cli(*command.split(), "--output", tmp_path / "run.json").json
-    gain = results["summary"]["strategies"]["guided"]["gain_at_equal_calls"]["held_out"]
-    assert gain["low"] < 0 < gain["high"]
+    solved = [own["at_equal_calls"]["solved"] for own in results["summary"]["strategies"].values()]
+    assert (len(solved), len(set(solved)), solved[0] < 25) == (4, 1, True)
     assert all(attempt["oracle_calls"] == attempt["samples"] for attempt in results["attempts"])

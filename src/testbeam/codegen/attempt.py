@@ -55,11 +55,19 @@ class _Samples:
         self.excerpts = harness.library.for_task(task) if harness.library else []
         self._pending: dict[str, asyncio.Task[None]] = {}
 
-    async def get(self, prompt: str, draw: int) -> Candidate:
-        key = digest(self.harness.settings.seed, self.task.id, prompt, draw)
+    async def get(self, prompt: str, draw: int, place: int) -> Candidate:
+        """`draw` counts an attempt's samples of this prompt, and `place` all its samples."""
+        settings = self.harness.settings
+        key = digest(settings.seed, self.task.id, prompt, draw)
+        # A stand-in reads no prompt. Its nth reply is the same in every strategy, so that none gains by luck.
+        source = (
+            key if settings.asks_a_model else digest(settings.seed, self.task.id, self.task.prompt, place)
+        )
         if key not in self.harness.journal.replies:
             if key not in self._pending:
-                self._pending[key] = asyncio.create_task(self._draw(key, prompt, draw))
+                self._pending[key] = asyncio.create_task(
+                    self._draw(key, prompt, draw, int(source, 16) % 2**31)
+                )
             await self._pending[key]
         reply = self.harness.journal.replies[key]
         code = extract_code(reply.text, self.task.entrypoint)
@@ -67,8 +75,7 @@ class _Samples:
             key, reply, without_unfinished_line(code) if reply.stop_reason in _CUT_SHORT else code
         )
 
-    async def _draw(self, key: str, prompt: str, draw: int) -> None:
-        seed = int(key, 16) % 2**31
+    async def _draw(self, key: str, prompt: str, draw: int, seed: int) -> None:
         reply = await self.harness.generate(self.task, prompt, seed)
         self.harness.journal.add_sample(key, reply, task=self.task.id, prompt=prompt, draw=draw, seed=seed)
 
@@ -101,7 +108,7 @@ class _Session:
 
     async def sample(self, prompt: str) -> Candidate:
         self._draws[prompt] += 1
-        candidate = await self._samples.get(prompt, self._draws[prompt])
+        candidate = await self._samples.get(prompt, self._draws[prompt], self._draws.total())
         self._drawn.append(candidate.reply)
         return candidate
 
