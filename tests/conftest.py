@@ -11,13 +11,17 @@ from testbeam.cli.app import main
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+# Otherwise a search would fetch its resources from the network.
+if SHARED_DATA.is_dir():
+    os.environ.setdefault("TESTBEAM_RESOURCES", str(SHARED_DATA / "searches"))
+
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    if not folder.is_dir():
+    if not SHARED_DATA.is_dir():
         pytest.skip("needs the published sample files in ../shared/data")
-    return folder
+    return SHARED_DATA
 
 
 @pytest.fixture(scope="session")

@@ -7,10 +7,13 @@ from testbeam.selection.columns import flat
 from testbeam.selection.cutflow import Cutflow, Selected
 from testbeam.selection.focus import Focus
 from testbeam.selection.kinematics import aplanarity, delta_phi, mct, mt2, nth, transverse_mass
+from testbeam.selection.leading import leading, missing_momentum, padded
 from testbeam.selection.leptons import MultiIsolation, least_track_mt2, multi_isolated
 from testbeam.selection.objects import apart_from, recluster, remove_overlap, same_flavour_pairs
 from testbeam.selection.radiation import isr_jet_weights, isr_pt_weights
 from testbeam.selection.region import Region
+from testbeam.selection.three_leptons import three_lepton_pairing
+from testbeam.selection.tmva import read_tmva
 from testbeam.selection.topness import modified_topness
 
 __all__ = [
@@ -28,14 +31,19 @@ __all__ = [
     "flat",
     "isr_jet_weights",
     "isr_pt_weights",
+    "leading",
     "least_track_mt2",
     "mct",
+    "missing_momentum",
     "modified_topness",
     "mt2",
     "multi_isolated",
     "nth",
+    "padded",
+    "read_tmva",
     "recluster",
     "remove_overlap",
     "same_flavour_pairs",
+    "three_lepton_pairing",
     "transverse_mass",
 ]

@@ -39,6 +39,8 @@ def mt2(
     """The stransverse mass (arXiv:1411.4312), with the `masses` of the two invisible particles, or NaN."""
     columns = [*_transverse(first), *_transverse(second), flat(ptmiss.px), flat(ptmiss.py)]
     present = np.isfinite(sum(columns, start=np.zeros(len(ptmiss))))
+    # An object without mass or momentum is one that `leading` found missing.
+    present &= np.any(columns[:3], axis=0) & np.any(columns[3:6], axis=0)
     values = np.full(len(present), np.nan)
     values[present] = lester_nachman.mt2(*(column[present] for column in columns), *masses)
     return values
