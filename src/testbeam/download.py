@@ -20,19 +20,21 @@ def checksum_of(path: Path, algorithm: str = "sha256") -> str:
         return f"adler32:{running:08x}"
 
 
-def download(url: str, path: Path, checksum: str | None, *, max_bytes: int = 1024 * MIB) -> Path:
+def download(
+    url: str, path: Path, checksum: str | None, *, max_bytes: int = 1024 * MIB, media_type: str | None = None
+) -> Path:
     """Make `path` hold the file at `url`, and return it.
 
     `checksum` is `ALGORITHM:HEX`, or bare hex for SHA-256; None only where nobody publishes one.
     A file that is already there and matches costs no request. A failure is a UserError, and leaves
-    `path` as it was.
+    `path` as it was. `media_type` asks for the file at an address, such as a DOI, that also has a web page.
     """
     if checksum is not None:
         checksum = checksum.lower() if ":" in checksum else f"sha256:{checksum.lower()}"
     if path.is_file() and _mismatch(path, checksum) is None:
         return path
     with atomic_path(path) as scratch:
-        _fetch(url, scratch, max_bytes)
+        _fetch(url, scratch, max_bytes, media_type)
         if found := _mismatch(scratch, checksum):
             raise UserError(f"{url}: has the checksum {found}, not {checksum}. The file was not kept.")
     return path
@@ -43,16 +45,18 @@ def _mismatch(path: Path, checksum: str | None) -> str | None:
     return None if found == checksum else found
 
 
-def _fetch(url: str, path: Path, max_bytes: int) -> None:
+def _fetch(url: str, path: Path, max_bytes: int, media_type: str | None) -> None:
     import httpx
 
-    headers = {"User-Agent": f"testbeam/{__version__}"}
+    headers = {"User-Agent": f"testbeam/{__version__}", "Accept": media_type or "*/*"}
     try:
         with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=60) as response:
             if response.status_code != httpx.codes.OK:
                 raise UserError(
                     f"{url}: the server answered {response.status_code} {response.reason_phrase}."
                 )
+            if media_type and response.headers.get("Content-Type", "").startswith("text/html"):
+                raise UserError(f"{url}: answered with a web page. Save the file from there in a browser.")
             with path.open("wb") as stream:
                 for block in response.iter_bytes():
                     if stream.tell() + len(block) > max_bytes:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
+from typing import Any
 
 from testbeam.bench.solving import solve
 from testbeam.catalogue import Search
@@ -33,8 +34,8 @@ from testbeam.tasks.descriptions import point_in
 POINTS = 10
 # Each keeps the Monte Carlo error well below the differences that are looked for.
 _TASK = {"precision": 0.05, "max_events": 20_000}
-_LIMIT = {"precision": 0.04, "max_events": 6_000}
-_BINS = {"events": 4_000}
+_LIMIT: dict[str, Any] = {"precision": 0.04, "max_events": 6_000}
+_BINS: dict[str, Any] = {"events": 4_000}
 
 
 @dataclass(frozen=True)
@@ -108,6 +109,7 @@ def _predicted(item: _Item, options: Options) -> tuple[list[float | None], list[
 
 
 def _items(search: Search, analysis: Analysis) -> Iterator[_Item]:
+    recipe: object
     has_tasks = any(search.folder.glob("tasks/*.toml"))
     for task in list_tasks(search.folder) if has_tasks else ():
         if task.mode == "shape_norm":
@@ -122,11 +124,14 @@ def _items(search: Search, analysis: Analysis) -> Iterator[_Item]:
         for name, point in islice(_possible(search, analysis, scrambled(list(rows))), POINTS):
             labels = list(rows[name])
             predict = (
-                partial(predict_limit, analysis, point, **_LIMIT)
+                partial(predict_limit, analysis, point, regions=official.regions, **_LIMIT)
                 if official.kind == "limits"
                 else partial(predict_bins, analysis, point, labels, as_efficiency=True, **_BINS)
             )
-            yield _Item(official.kind, official.name, name, labels, list(rows[name].values()), point, predict)
+            recipe = (point, official.regions) if official.regions else point
+            yield _Item(
+                official.kind, official.name, name, labels, list(rows[name].values()), recipe, predict
+            )
     for signal in printed_yields(search):
         point, labels = point_in(signal.point, search), list(signal.yields)
         predict = partial(predict_bins, analysis, point, labels, **_BINS)

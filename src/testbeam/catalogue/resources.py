@@ -19,6 +19,7 @@ def find_resource(search: Search, name: str) -> Path:
     try:
         from testbeam.download import download
 
-        return download(resource.url, cache_dir("resources", search.id) / name, resource.sha256)
+        path = cache_dir("resources", search.id) / name
+        return download(resource.url, path, resource.sha256, media_type=resource.media_type)
     except (UserError, ImportError) as error:
         raise UserError(f"{name} is not in a folder that {VARIABLE} names, and {error}") from None

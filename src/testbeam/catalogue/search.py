@@ -21,8 +21,10 @@ class Resource(Section):
 
     url: Text
     sha256: Text | None = None
+    media_type: Text | None = None
+    """What to ask a DOI for. HEPData gives an archive for `application/x-tar`, and otherwise its web page."""
     regions: tuple[Text, ...] = ()
-    """Those that `select` cannot fill without it."""
+    """Those that `select` cannot fill without it. Solvers of their tasks get the file as an input."""
 
 
 class OfficialMap(Section):
@@ -31,6 +33,8 @@ class OfficialMap(Section):
     model: Name
     kind: Literal["limits", "efficiencies"]
     source: Text
+    regions: tuple[Text, ...] = ()
+    """For limits from one channel of the search: its regions, of which the most sensitive counts."""
 
     @property
     def name(self) -> str:

@@ -15,11 +15,15 @@ Values = tuple[Sequence[float | None], Sequence[float | None]]
 """With their Monte Carlo errors."""
 
 
-def predict_limit(analysis: Analysis, point: Point, options: Options, **keywords: Any) -> Values:
-    """The observed limit on the cross section, in fb."""
+def predict_limit(
+    analysis: Analysis, point: Point, options: Options, regions: Sequence[str] = (), **keywords: Any
+) -> Values:
+    """The observed limit on the cross section, in fb. With `regions`, from the most sensitive of those."""
     from testbeam.recast.limits import limit
 
-    result = limit(analysis, point, options, **keywords)
+    choices = [{"region": region} for region in regions] or [{}]
+    results = (limit(analysis, point, options, **keywords, **choice) for choice in choices)
+    result = min(results, key=lambda each: each.expected_pb or float("inf"))
     if result.observed_pb is None:
         return [None], [None]
     return [1000 * result.observed_pb], [1000 * result.observed_pb * (result.mc_uncertainty or 0)]

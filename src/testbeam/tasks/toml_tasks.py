@@ -17,6 +17,7 @@ from testbeam.files import write_text
 from testbeam.formats.hepdata import Bin, Cell, Header, Interval, Series, Table, format_table
 from testbeam.formats.toml_file import FORMAT_VERSION, validated
 from testbeam.tasks.descriptions import describe_signal
+from testbeam.tasks.inputs import Inputs
 from testbeam.tasks.task import MODES, Mode, Reference, Statement, Task
 from testbeam.tasks.task_file import TaskFile
 
@@ -85,7 +86,7 @@ def _task(path: Path, file: TaskFile, task_id: str, mode: Mode) -> Task:
             convention=file.convention or None,
         ),
         time_limit_s=file.walltime,
-        inputs={f"inputs/{each.name}": each for each in inputs},
+        inputs=Inputs.of(inputs, search, file.region),
         paper_file=_beside(path, "paper_file", file.paper_file) if file.paper_file else None,
         point=file.point,
         simulate=file.simulate or None,
