@@ -39,6 +39,7 @@ CHANGES_A_RESULT = {
     "--cost-limit": ["--cost-limit", 1, "--prices", "prices.json"],
     "--cores": ["--cores", 1],
     "--memory-gb": ["--memory-gb", 1],
+    "--sandbox": ["--sandbox", "podman"],
     "--seed": ["--seed", 2],
 }
 CHANGES_NO_RESULT = {

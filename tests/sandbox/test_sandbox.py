@@ -2,63 +2,15 @@ import os
 import stat
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from testbeam.errors import UserError
-from testbeam.sandbox import IsolationError, Mount, Sandbox, SandboxClosed, bubblewrap, python_environment
+from testbeam.files import cache_dir
+from testbeam.sandbox import IsolationError, Limits, Mount, Sandbox, bubblewrap, python_environment
 from testbeam.sandbox.launch import host_is_root
 from testbeam.sandbox.layout import PACKAGE
-
-
-@pytest.fixture(scope="module")
-def box():
-    with Sandbox(env={"GIVEN": "1"}) as sandbox:
-        yield sandbox
-
-
-def test_the_environment_is_empty(monkeypatch):
-    monkeypatch.setenv("HOST_ONLY", "1")
-    with Sandbox(env={"GIVEN": "1"}) as box:
-        names = {line.partition("=")[0] for line in box.run(["env"]).text.splitlines()}
-    assert names == {"PATH", "HOME", "LANG", "GIVEN"}
-
-
-def test_streams_and_exit_codes(box):
-    done = box.run("cat; echo fault >&2; exit 3", stdin=b"\xff" * 300_000)
-    assert (done.exit_code, done.stdout, done.stderr) == (3, b"\xff" * 300_000, b"fault\n")
-    assert box.run("true", stdin=bytes(300_000)).ok
-    assert box.run("kill -TERM $$").exit_code == 143
-    assert box.run(["no-such-program"]).exit_code == 127
-    assert box.run(["echo", "a\0b"]).exit_code == 126
-
-
-def test_commands_run_at_once_from_several_threads(box):
-    assert box.run("mkfifo pipe").ok
-    with ThreadPoolExecutor() as pool:
-        reader, _ = pool.map(box.run, ["cat pipe", "echo met > pipe"])
-    assert reader.stdout == b"met\n"
-
-
-def test_a_background_job_outlives_its_command_and_may_still_print(box):
-    box.run("(until [ -e go ]; do sleep 0.02; done; head -c 1M /dev/zero && touch printed) &")
-    assert box.run("touch go; until [ -e printed ]; do sleep 0.02; done", timeout=30).ok
-
-
-def test_killing_every_process_leaves_the_sandbox_working(box):
-    box.run("kill -KILL -1; kill -KILL 1; kill -INT 1; kill -STOP 1")
-    assert box.run("true", timeout=30).ok
-
-
-def test_a_closed_sandbox_says_so():
-    with Sandbox() as box:
-        process = box.start("sleep 60")
-    with pytest.raises(SandboxClosed):
-        process.wait()
-    with pytest.raises(SandboxClosed):
-        box.run("true")
 
 
 def test_a_python_environment_holds_only_what_was_named():
@@ -69,16 +21,6 @@ def test_a_python_environment_holds_only_what_was_named():
             box.run(["/opt/env/bin/python", "-c", probe, *names]).text
             == "[True, True, False, False, False]\n"
         )
-
-
-def test_secrets_do_not_show_through_a_mounted_parent(tmp_path):
-    for name in ("tool", "answers"):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "file").touch()
-    mounts = [Mount(tmp_path, "/opt/own"), Mount(PACKAGE.parents[2], "/opt/above")]
-    with Sandbox(mounts=mounts, hidden=[tmp_path / "answers"]) as box:
-        assert box.run("find /opt/own -type f").text == "/opt/own/tool/file\n"
-        assert not box.run(["ls", f"/opt/above/{PACKAGE.relative_to(PACKAGE.parents[2])}/analyses"]).ok
 
 
 @pytest.mark.parametrize(
@@ -127,10 +69,29 @@ def test_another_system_is_refused(monkeypatch):
         Sandbox()
 
 
-@pytest.mark.skipif(not host_is_root(), reason="test_limits.py has already run as an ordinary user")
-def test_the_limits_also_hold_for_an_ordinary_user():
+@pytest.mark.parametrize("engine", ["podman", "docker", "apptainer", "chroot"])
+def test_a_missing_or_unknown_engine_is_named(monkeypatch, tmp_path, engine):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("TESTBEAM_SANDBOX", engine.upper())
+    with pytest.raises(UserError, match=f"no `{engine}` on PATH|no sandbox 'chroot'"):
+        Sandbox()
+
+
+def test_an_engine_that_fails_is_quoted_and_leaves_nothing(monkeypatch, tmp_path):
+    (tmp_path / "podman").write_text("#!/bin/sh\necho 'cannot clone' >&2; exit 125\n")
+    (tmp_path / "podman").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(IsolationError, match="podman said: cannot clone"):
+        Sandbox(engine="podman")
+    assert [path.name for path in tmp_path.iterdir()] == ["podman"]
+
+
+@pytest.mark.skipif(not host_is_root(), reason="the conformance suite has already run as an ordinary user")
+@pytest.mark.usefixtures("engine_settings")
+def test_the_conformance_suite_also_holds_for_an_ordinary_user(tmp_path):
     program, tests = bubblewrap.find_bubblewrap(), Path(__file__).resolve().parent
-    needed = [Path(sys.base_prefix), Path(sys.prefix), PACKAGE.parent, tests, program.parents[1]]
+    needed = [Path(sys.base_prefix), Path(sys.prefix), PACKAGE.parent, tests, cache_dir("conda")]
     closed = {p for path in needed for p in path.parents if not p.stat().st_mode & stat.S_IXOTH}
     # Root's home is closed to others, so show that user just the folders it needs.
     view = ["--dev-bind", "/", "/", "--perms", "1777", "--tmpfs", "/tmp"]
@@ -138,11 +99,27 @@ def test_the_limits_also_hold_for_an_ordinary_user():
     for path in needed:
         view += [word for parent in path.parents[-2::-1] for word in ("--dir", parent)]
         view += ["--ro-bind", path, path]
+    for name, line in {"passwd": "user:x:4242:4242::/tmp:/bin/sh", "group": "user:x:4242:"}.items():
+        (tmp_path / name).write_text(f"{line}\n")
+        view += ["--ro-bind", tmp_path / name, f"/etc/{name}"]
+    view += ["--perms", "0777", "--dir", "/tmp/run"]
     user = ["setpriv", "--reuid=4242", "--regid=4242", "--clear-groups", "--inh-caps=-all"]
-    command = [sys.executable, "-m", "pytest", "-q", "-c/dev/null", "--noconftest", "-pno:cacheprovider"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "-c/dev/null",
+        "--tb=short",
+        "-knot docker",
+        "-pno:cacheprovider",
+    ]
     environment = {"PATH": f"{program.parent}:/usr/bin:/bin", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    environment |= {"TESTBEAM_CACHE": str(cache_dir()), "HOME": "/tmp", "XDG_RUNTIME_DIR": "/tmp/run"}
+    # Podman leaves a process of its own behind, which ends with this namespace.
+    apart = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
     inner = subprocess.run(
-        [program, *view, *user, *command, f"--rootdir={tests}", tests / "test_limits.py"],
+        [*apart, program, *view, *user, *command, f"--rootdir={tests}", tests / "test_conformance.py"],
         env=environment,
         cwd="/",
         capture_output=True,
@@ -150,3 +127,12 @@ def test_the_limits_also_hold_for_an_ordinary_user():
         check=False,
     )
     assert inner.returncode == 0, inner.stdout + inner.stderr
+
+
+def test_bubblewrap_shows_a_private_folder_to_its_one_user_and_refuses_the_fork_itself(tmp_path):
+    tmp_path.chmod(0o700)
+    (tmp_path / "note").write_text("private ")
+    with Sandbox(mounts=[Mount(tmp_path, "/opt/own")], limits=Limits(seconds=30, processes=20)) as box:
+        assert box.run("cat /opt/own/note; id -u").text == "private 1000\n"
+        assert "Read-only" in box.run("touch /dev/new").text
+        assert box.run(["bash", "-c", "ulimit -u"]).text == "21\n"

@@ -13,6 +13,7 @@ from testbeam.sandbox import Limits, Mount, Sandbox
 from testbeam.tasks import Task, write_workspace
 
 GIB = 1 << 30
+_PROCESSES_PER_CORE = 64
 _WHOLE_PARTS = ("paper", "toolchain")
 _NO_TOOLCHAIN = "No physics programs are installed, and `python` has only its standard library."
 
@@ -45,14 +46,17 @@ def open_sandbox(
     `hidden` folders, such as the tasks and the runs, stay out of sight even if the user mounts a parent.
     """
     provision = provide(protocol) + (extra or Provision())
+    # Many programs start a thread for each core.
+    processes = max(Limits.processes, _PROCESSES_PER_CORE * (protocol.cores or 1))
     return Sandbox(
         workspace,
         mounts=provision.mounts,
         path=provision.path,
         env={**provision.env, **(env or {})},
-        limits=Limits(memory_bytes=int(protocol.memory_gb * GIB), cores=protocol.cores),
+        limits=Limits(memory_bytes=int(protocol.memory_gb * GIB), cores=protocol.cores, processes=processes),
         network=protocol.network,
         hidden=[cache_dir(), *hidden],
+        engine=protocol.sandbox,
     )
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from testbeam.sandbox.spec import Engine
 from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S
 
 DEFAULT_MEMORY_GB = 8.0
@@ -19,6 +20,7 @@ class Protocol(BaseModel):
     aids: tuple[str, ...] = ()
     mounts: tuple[str, ...] = ()
     """The user's own folders, each seen read-only at its path on the host."""
+    sandbox: Engine = "bubblewrap"
     wall_s: float = Field(default=DEFAULT_TIME_LIMIT_S, gt=0)
     cores: int | None = Field(default=None, gt=0)
     memory_gb: float = Field(default=DEFAULT_MEMORY_GB, gt=0)

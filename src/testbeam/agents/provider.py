@@ -1,4 +1,4 @@
-"""The sandbox as an Inspect provider, named "bubblewrap"."""
+"""The sandbox as an Inspect provider. It is named "bubblewrap" whichever engine its protocol chooses."""
 
 import errno
 import math

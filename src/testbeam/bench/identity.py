@@ -4,15 +4,16 @@ Resuming and the leaderboard both decide from it whether two runs are the same e
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from testbeam.agents.protocol import Protocol
 from testbeam.bench.digests import digest_of
 from testbeam.bench.record import Contents, RunRecord
+from testbeam.sandbox.spec import Engine
 
 # These describe the host, which the sandbox hides. `Contents.code` covers testbeam's own part in a run.
-_HOST_VERSIONS = {"testbeam", "host_python", "system", "bubblewrap"}
+_HOST_VERSIONS = {"testbeam", "host_python", "system", *get_args(Engine)}
 _MODEL_VERSIONS = {"inspect-ai", "inspect-swe"}
 _SECRET_WORDS = ("key", "secret", "password", "auth", "token", "cookie", "sig")
 _USUAL_PROTOCOL = Protocol().model_dump(mode="json")

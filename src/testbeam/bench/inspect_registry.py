@@ -34,16 +34,24 @@ def recast(
     without: str | Sequence[str] = (),
     aids: str | Sequence[str] = (),
     options: dict[str, str] | None = None,
+    sandbox: str | None = None,
 ) -> Task:
     """The LHC recasts. The arguments mean what the flags of `testbeam run` mean."""
     from testbeam.agents.protocol import Protocol
     from testbeam.bench.inspect_task import task_for
     from testbeam.bench.plan import Request, make_plans
+    from testbeam.sandbox.engines import choose_engine
 
     request = Request(
         _listed(tasks),
         agent,
-        Protocol(network=network, full_paper=full_paper, without=_listed(without), aids=_listed(aids)),
+        Protocol(
+            network=network,
+            full_paper=full_paper,
+            without=_listed(without),
+            aids=_listed(aids),
+            sandbox=choose_engine(sandbox),
+        ),
         options={name: str(value) for name, value in (options or {}).items()},
         tasks_dir=Path(tasks_dir).resolve() if tasks_dir else None,
         papers_dir=Path(papers).resolve() if papers else None,

@@ -22,7 +22,7 @@ from testbeam.bench.scoring import describe_task
 from testbeam.errors import UserError
 from testbeam.files import cache_dir
 from testbeam.papers import Paper, paper_for
-from testbeam.sandbox.bubblewrap import find_bubblewrap, version_of
+from testbeam.sandbox.engines import launcher_for
 from testbeam.sandbox.layout import PACKAGE
 from testbeam.tasks import Task, select_tasks
 
@@ -85,6 +85,7 @@ class Plan:
             epoch=epoch,
             seed=request.seed + epoch - 1,
             protocol=self.protocol,
+            unenforced_limits=dict(launcher_for(self.protocol.sandbox).unenforced),
             paper_sha256=self.paper.sha256 if self.paper else None,
             prices=model.prices.model_dump() if model and model.prices else None,
             started_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -159,14 +160,14 @@ def _check_folders(request: Request, protocol: Protocol, files: str | None, out:
 
 def _install(protocol: Protocol, kind: AgentKind | None) -> dict[str, str]:
     """Install what the runs need, prove that their sandbox opens, and return the versions."""
-    open_sandbox(Protocol(without=("toolchain",)), None).close()
+    open_sandbox(Protocol(without=("toolchain",), sandbox=protocol.sandbox), None).close()
     own = kind.provide() if kind else None
     open_sandbox(protocol, None, extra=own).close()
     return {
         "testbeam": __version__,
         "host_python": platform.python_version(),
         "system": platform.platform(),
-        "bubblewrap": ".".join(map(str, version_of(find_bubblewrap()))),
+        protocol.sandbox: launcher_for(protocol.sandbox).version(),
         **{name: metadata.version(name) for name in ("inspect-ai", "inspect-swe")},
         **provide(protocol).versions,
         **(own.versions if own else {}),

@@ -95,6 +95,8 @@ class RunRecord(BaseModel):
     epoch: int = 1
     seed: int = 1
     protocol: Protocol = Protocol()
+    unenforced_limits: dict[str, str] = {}
+    """The limits that the sandbox's engine could not hold, and what happened instead."""
     paper_sha256: str | None = None
     contents: Contents | None = None
     identity: str | None = None
@@ -107,6 +109,8 @@ class RunRecord(BaseModel):
     started_at: str = ""
     wall_s: float | None = None
     usage: Usage | None = None
+    one_hour_cache_write_tokens: int | None = None
+    """The part of the cache writes that cost 1.6 times the listed price. Older runs do not say."""
     cost_usd: float | None = None
     prices: dict[str, float] | None = None
     score: dict[str, Any] | None = None

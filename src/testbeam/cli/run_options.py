@@ -51,15 +51,23 @@ TimeLimit = Annotated[
 ]
 Cores = Annotated[int | None, typer.Option(min=1, help="Cores for each run. Default: all, up to 8.")]
 MemoryGb = Annotated[float, typer.Option(callback=positive, min=0.1, max=1e6, help="GiB for each run.")]
+SandboxEngine = Annotated[
+    str | None,
+    typer.Option(metavar="ENGINE", help="bubblewrap (the default), podman, docker or apptainer."),
+]
 Seed = Annotated[int, typer.Option(min=0, max=10**8, help="SEED in the sandbox; each epoch adds one.")]
 Audit = Annotated[bool, typer.Option(help="Audit each finished run by replay.")]
 
 
-def make_protocol(mounts: Sequence[Path] | None, **fields: Any) -> "Protocol":
+def make_protocol(mounts: Sequence[Path] | None, sandbox: str | None = None, **fields: Any) -> "Protocol":
     from testbeam.agents.protocol import Protocol
+    from testbeam.sandbox.engines import choose_engine, launcher_for
 
     given = {name: value for name, value in fields.items() if value is not None}
-    return Protocol(mounts=tuple(dict.fromkeys(str(mount.resolve()) for mount in mounts or ())), **given)
+    folders = tuple(dict.fromkeys(str(mount.resolve()) for mount in mounts or ()))
+    for what_happens in launcher_for(sandbox).unenforced.values():
+        progress(f"note: {what_happens}")
+    return Protocol(mounts=folders, sandbox=choose_engine(sandbox), **given)
 
 
 def summary(run_dir: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Run untrusted commands in bubblewrap, under limits. See docs/sandbox.md."""
+"""Run untrusted commands in bubblewrap or a container, under limits. See docs/sandbox.md."""
 
 from testbeam.sandbox.box import Sandbox
 from testbeam.sandbox.process import Completed, Process, SandboxClosed

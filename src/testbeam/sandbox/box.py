@@ -5,15 +5,15 @@ import socket
 import subprocess
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from testbeam.sandbox import layout
-from testbeam.sandbox.bubblewrap import find_bubblewrap
-from testbeam.sandbox.launch import NOBODY, host_is_root, launch
+from testbeam.sandbox.engines import LAUNCHERS, launcher_for
+from testbeam.sandbox.launch import NOBODY, Blueprint, host_is_root, require_linux
+from testbeam.sandbox.layout import SYSTEM_PATH, plan_layout
 from testbeam.sandbox.process import Completed, OutputListener, Process
-from testbeam.sandbox.spec import HOME, WORKSPACE, Limits, Mount
+from testbeam.sandbox.spec import HOME, WORKSPACE, Engine, IsolationError, Limits, Mount
 
 _sandboxes_on_core: Counter[int] = Counter()
 
@@ -61,6 +61,7 @@ class Sandbox(Connection):
 
     `workspace` is the one writable folder of the host, seen at /workspace; without it, that is scratch
     space. `path` goes in front of PATH. `hidden` folders stay empty even where a mount holds them.
+    `engine` is by default the one that TESTBEAM_SANDBOX names, or else bubblewrap.
     """
 
     def __init__(
@@ -73,12 +74,14 @@ class Sandbox(Connection):
         limits: Limits | None = None,
         network: bool = False,
         hidden: Sequence[Path] = (),
+        engine: Engine | None = None,
     ) -> None:
-        find_bubblewrap()
+        require_linux()
+        launcher = launcher_for(engine)
         self.workspace = workspace.resolve() if workspace else None
         limits = limits or Limits()
-        variables = {"PATH": ":".join([*path, *layout.SYSTEM_PATH]), "HOME": HOME, "LANG": "C.UTF-8"}
-        file_system = layout.file_system(self.workspace, mounts, hidden, limits, network)
+        variables = {"PATH": ":".join([*path, *SYSTEM_PATH]), "HOME": HOME, "LANG": "C.UTF-8"}
+        layout = plan_layout(self.workspace, mounts, hidden, network)
         with ExitStack() as stack:
             cores = _least_used_cores(limits.cores)
             _sandboxes_on_core.update(cores)
@@ -87,7 +90,7 @@ class Sandbox(Connection):
                 owner = self.workspace.stat()
                 stack.callback(_give, self.workspace, owner.st_uid, owner.st_gid)
                 _give(self.workspace, NOBODY, NOBODY)
-            running = launch(file_system, layout.scratch_folders(self.workspace), limits, cores, network)
+            running = launcher.launch(Blueprint(layout, limits, cores))
             stack.callback(running.stop)
             self._cleanup = stack.pop_all()
         super().__init__(running.control, variables | dict(env or {}), limits)
@@ -101,6 +104,17 @@ class Sandbox(Connection):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def any_sandbox(mounts: Sequence[Mount]) -> Sandbox:
+    """For a probe whose result does not depend on the engine: the first that starts here."""
+    try:
+        return Sandbox(mounts=mounts)
+    except IsolationError:
+        for engine in LAUNCHERS:
+            with suppress(IsolationError):
+                return Sandbox(mounts=mounts, engine=engine)
+        raise
 
 
 def _least_used_cores(count: int | None) -> set[int]:

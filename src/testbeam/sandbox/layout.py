@@ -1,13 +1,14 @@
-"""The file system that a sandbox sees, as bubblewrap arguments. Whatever is not listed here is absent."""
+"""The file system that a sandbox sees, whatever its engine. What is not listed here is absent."""
 
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import testbeam
 from testbeam.errors import UserError
-from testbeam.sandbox.spec import HOME, SCRATCH_FOLDERS, USER_ID, WORKSPACE, Limits, Mount
+from testbeam.sandbox.spec import HOME, SCRATCH_FOLDERS, WORKSPACE, Mount
 
 INTERPRETER = Path(sys._base_executable).resolve()  # type: ignore[attr-defined]
 PACKAGE = Path(testbeam.__file__).resolve().parent
@@ -20,63 +21,58 @@ _SYSTEM = [
     *("/usr/share", "/usr/include", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts"),
 ]
 _OWN_FOLDERS = ("/proc", WORKSPACE, SYSTEM_PATH[0], *SCRATCH_FOLDERS)
-# bubblewrap cannot mount one tmpfs in several places, so these are links into /tmp, and share its room.
-_KEPT_IN_TMP = {"/var/tmp": "/tmp/.var-tmp", HOME: "/tmp/.home"}
 _NETWORK = ["/etc/resolv.conf", "/etc/hosts", "/etc/ssl/certs", "/etc/pki/tls/certs", "/etc/pki/ca-trust"]
 
 
-def generated_files(network: bool) -> dict[str, str]:
-    files = {
-        "/etc/passwd": f"root:x:0:0::/:/bin/sh\nagent:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\n",
-        "/etc/group": f"root:x:0:\nagent:x:{USER_ID}:\n",
-    }
-    return files if network else files | {"/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n"}
+@dataclass(frozen=True)
+class Bind:
+    """A read-only file or folder of the host, and the places inside it that must look empty."""
+
+    source: Path
+    place: str
+    masks: Sequence[str] = ()
 
 
-def file_system(
-    workspace: Path | None, mounts: Sequence[Mount], hidden: Sequence[Path], limits: Limits, network: bool
-) -> list[str]:
-    arguments = ["--proc", "/proc", "--dev", "/dev"]
-    for folder, eighths in _scratch_eighths(workspace).items():
-        arguments += ["--perms", "1777", "--size", str(limits.memory_bytes * eighths // 8), "--tmpfs", folder]
-    for link, folder in _KEPT_IN_TMP.items():
-        above = str(Path(link).parent)
-        arguments += ["--perms", "1777", "--dir", folder, "--dir", above]
-        arguments += ["--symlink", os.path.relpath(folder, above), link]
+@dataclass(frozen=True)
+class Layout:
+    """Later binds lie over earlier ones. Without a `workspace`, that too is scratch space."""
+
+    workspace: Path | None
+    binds: Sequence[Bind]
+    links: dict[str, str]
+    network: bool
+
+    def files(self, user: int, group: int) -> dict[str, str]:
+        """What /etc holds beside the binds, for an agent with these ids."""
+        files = {
+            "/etc/passwd": f"agent:x:{user}:{group}::{HOME}:/bin/bash\nroot:x:0:0::/:/bin/sh\n",
+            "/etc/group": f"agent:x:{group}:\nroot:x:0:\n",
+        }
+        hosts = {"/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n"}
+        return files if self.network else files | hosts
+
+
+def plan_layout(
+    workspace: Path | None, mounts: Sequence[Mount], hidden: Sequence[Path], network: bool
+) -> Layout:
     if workspace:
         _refuse_if_exposed(workspace, hidden)
-        arguments += ["--bind", str(workspace), WORKSPACE]
-    for path in map(Path, _SYSTEM):
-        if path.is_symlink() and path.is_dir():
-            arguments += ["--symlink", str(path.readlink()), str(path)]
+    links = {
+        name: str(Path(name).readlink())
+        for name in _SYSTEM
+        if Path(name).is_symlink() and Path(name).is_dir()
+    }
+    links |= {f"{SYSTEM_PATH[0]}/{name}": str(INTERPRETER) for name in ("python", "python3")}
     own = Mount(Path(__file__).with_name("server.py"), SERVER)
-    packages = list(_package_folders())
-    masks: list[str] = []
+    secrets = [*_package_folders(), *hidden]
+    binds = []
     for mount in [*_system_mounts(network), own, *mounts]:
         if not mount.source.exists():
             raise UserError(f"{mount.source}: cannot be mounted, because it does not exist.")
         if any(Path(own_folder).is_relative_to(mount.place) for own_folder in _OWN_FOLDERS):
             raise UserError(f"{mount.place}: would cover a folder that the sandbox needs. Mount less.")
-        # bubblewrap would make the parents private to the host's user.
-        for parent in reversed(Path(mount.place).parents[:-1]):
-            arguments += ["--dir", str(parent)]
-        arguments += ["--ro-bind", str(mount.source.resolve()), mount.place]
-        for mask in _masks(mount, [*packages, *hidden]):
-            arguments += ["--tmpfs", mask]
-            masks.append(mask)
-    for name in ("python", "python3"):
-        arguments += ["--dir", SYSTEM_PATH[0], "--symlink", str(INTERPRETER), f"{SYSTEM_PATH[0]}/{name}"]
-    return arguments + [part for mask in masks for part in ("--remount-ro", mask)]
-
-
-def scratch_folders(workspace: Path | None) -> list[str]:
-    """The file systems that are held in memory."""
-    return list(_scratch_eighths(workspace))
-
-
-def _scratch_eighths(workspace: Path | None) -> dict[str, int]:
-    """Their shares of the memory limit, which together they must not pass."""
-    return {"/tmp": 7, "/dev/shm": 1} if workspace else {"/tmp": 3, "/dev/shm": 1, WORKSPACE: 4}
+        binds.append(Bind(mount.source.resolve(), mount.place, _masks(mount, secrets)))
+    return Layout(workspace, binds, links, network)
 
 
 def _system_mounts(network: bool) -> Iterator[Mount]:

@@ -18,7 +18,7 @@ MACHINES = frozenset(_CALLS)
 
 
 def system_call_filter() -> bytes:
-    """A classic BPF program over `struct seccomp_data`, as `bwrap --seccomp` reads it."""
+    """A classic BPF program over `struct seccomp_data`, which the exec server installs."""
     architecture, set_affinity, refused = _CALLS[platform.machine()]
     refuse = (_RETURN, 0, 0, _FAIL_WITH | errno.EPERM)
     program = [(_LOAD, 0, 0, 4), (_IF_EQUAL, 1, 0, architecture), refuse]

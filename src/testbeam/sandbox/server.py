@@ -3,16 +3,19 @@
 It runs inside, on the standard library alone. For each command the host sends five descriptors over the
 control socket: the request, a reply socket and the three standard streams. Shutting the reply socket
 down kills the command. When the control socket closes the server exits, and the kernel kills the rest.
+It applies the limits itself, so that they mean the same under every engine.
 """
 
 import ctypes
 import fcntl
 import json
 import os
+import re
 import resource
 import select
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import termios
@@ -23,12 +26,20 @@ from typing import Any
 WATCH_SECONDS = 0.1
 PAGE_BYTES = resource.getpagesize()
 PR_SET_DUMPABLE, PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP = 4, 28, 4
+PR_SET_NO_NEW_PRIVS, PR_SET_SECCOMP, SECCOMP_MODE_FILTER = 38, 22, 2
 CAPABILITY_VERSION, CAP_DAC_READ_SEARCH = 0x20080522, 2
 
 
-def harden(user: int) -> None:
+def harden(user: int | None, cores: list[int], system_call_filter: bytes) -> None:
     libc = ctypes.CDLL(None, use_errno=True)
-    if os.getuid() == 0:
+    os.sched_setaffinity(0, cores)
+    instructions = ctypes.create_string_buffer(system_call_filter)
+    program = struct.pack("HP", len(system_call_filter) // 8, ctypes.addressof(instructions))
+    if libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) or libc.prctl(
+        PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program
+    ):
+        raise OSError(ctypes.get_errno(), "the system-call filter was refused")
+    if user is not None:
         # The kernel exempts root from the process limit. The one capability that stays lets the new user
         # read the mounts that root chose, whatever their modes.
         libc.prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP, 0, 0, 0)
@@ -41,6 +52,21 @@ def harden(user: int) -> None:
     libc.prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
     # Process 1 receives from inside only the signals that it handles.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def counts_own_processes() -> bool:
+    """Whether the kernel's limit on a user's processes sees only the sandbox's, and not the host's too."""
+    release = tuple(int(number) for number in re.findall(r"\d+", os.uname().release)[:2])
+    return release >= (5, 14) and read("/proc/self/uid_map").split() != [b"0", b"0", b"4294967295"]
+
+
+def connect(control: int | str) -> socket.socket:
+    """An inherited descriptor, or the path of a socket for an engine that passes none."""
+    if isinstance(control, int):
+        return socket.socket(fileno=control)
+    connection = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    connection.connect(control)
+    return connection
 
 
 def read(path: str) -> bytes:
@@ -97,7 +123,12 @@ def answer(reply: socket.socket, exit_code: int, limit: str | None) -> None:
 class Server:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        self.control = socket.socket(fileno=settings["control"])
+        self.control = connect(settings["control"])
+        self.rlimits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: settings["file_bytes"]}
+        if counts_own_processes() and not settings["pids_cgroup"]:
+            self.rlimits[resource.RLIMIT_NPROC] = settings["processes"] + settings["engine_threads"]
+        exact = resource.RLIMIT_NPROC in self.rlimits and not settings["engine_threads"]
+        self.kernel_refuses_forks = settings["pids_cgroup"] or exact
         self.commands: dict[int, Command] = {}
 
     def serve(self) -> None:
@@ -143,10 +174,10 @@ class Server:
 
     def spawn(self, request: dict[str, Any], streams: list[int]) -> "subprocess.Popen[bytes]":
         def prepare() -> None:
-            for name, wanted in self.settings["rlimits"].items():
-                ceiling = resource.getrlimit(getattr(resource, name))[1]
+            for limit, wanted in self.rlimits.items():
+                ceiling = resource.getrlimit(limit)[1]
                 value = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
-                resource.setrlimit(getattr(resource, name), (value, value))
+                resource.setrlimit(limit, (value, value))
             if os.isatty(0):
                 fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
@@ -181,7 +212,7 @@ class Server:
         if sum(each.threads for each in everyone) + 2 >= self.settings["processes"]:
             for command in self.commands.values():
                 command.limit = command.limit or "processes"
-            if "RLIMIT_NPROC" not in self.settings["rlimits"]:
+            if not self.kernel_refuses_forks:
                 kill(-1)
         scratch = [os.statvfs(folder) for folder in self.settings["scratch"]]
         allowed = self.settings["memory"] - sum((fs.f_blocks - fs.f_bfree) * fs.f_frsize for fs in scratch)
@@ -203,5 +234,8 @@ class Server:
 
 if __name__ == "__main__":
     settings = json.loads(sys.argv[1])
-    harden(settings["user"])
+    # Anywhere else, killing "every process" would reach the host's.
+    if os.getpid() != 1:
+        sys.exit("The engine gave the sandbox no process namespace of its own.")
+    harden(settings["become"], settings["cores"], bytes.fromhex(settings["filter"]))
     Server(settings).serve()

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from testbeam.errors import UserError
 from testbeam.files import MIB
 
+Engine = Literal["bubblewrap", "podman", "docker", "apptainer"]
 WORKSPACE = "/workspace"
 HOME = "/home/agent"
 USER_ID = 1000

@@ -51,6 +51,7 @@ def run(
     memory_gb: shared.MemoryGb = 8,
     jobs: Annotated[int | None, typer.Option(min=1, help="Runs at once. Default: as many as fit.")] = None,
     retries: Annotated[int, typer.Option(min=0, help="Repeats after a failure of the infrastructure.")] = 2,
+    sandbox: shared.SandboxEngine = None,
     seed: shared.Seed = 1,
     audit: shared.Audit = True,
     as_json: JsonFlag = False,
@@ -63,7 +64,7 @@ def run(
     options = _pairs(option, "--option") | {name: str(value) for name, value in own.items() if value}
     protocol = shared.make_protocol(
         mount, network=network, full_paper=full_paper, without=without, aids=aids, cores=cores,
-        memory_gb=memory_gb, token_limit=token_limit, cost_limit_usd=cost_limit,
+        memory_gb=memory_gb, sandbox=sandbox, token_limit=token_limit, cost_limit_usd=cost_limit,
     )  # fmt: skip
     choice = _model_choice(model, model_base_url, _pairs(model_arg, "--model-arg"), prices)
     request = Request(tasks, agent.lower(), protocol, time_limit, options, choice, tasks_dir, papers, seed)

@@ -32,6 +32,7 @@ def start(
     time_limit: shared.TimeLimit = None,
     cores: shared.Cores = None,
     memory_gb: shared.MemoryGb = 8,
+    sandbox: shared.SandboxEngine = None,
     seed: shared.Seed = 1,
     as_json: JsonFlag = False,
 ) -> None:
@@ -41,7 +42,7 @@ def start(
 
     protocol = shared.make_protocol(
         mount, network=network, full_paper=full_paper, without=without, aids=aids, cores=cores,
-        memory_gb=memory_gb,
+        memory_gb=memory_gb, sandbox=sandbox,
     )  # fmt: skip
     request = Request(
         [task_id], None, protocol, time_limit, tasks_dir=tasks_dir, papers_dir=papers, seed=seed
