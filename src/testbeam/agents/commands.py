@@ -1,9 +1,8 @@
 """Agents that are one command in the sandbox, with or without Inspect's bridge to the model."""
 
-import re
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
@@ -13,13 +12,12 @@ from inspect_ai.util import sandbox
 
 from testbeam.agents.kind import Assignment
 from testbeam.agents.provider import BubblewrapEnvironment
-from testbeam.agents.transcript import KeptOutput
+from testbeam.agents.transcript import EVENT_SOURCE, KeptOutput, printable_line
 
-EVENT_SOURCE = "testbeam"
+Configure = Callable[[int], Awaitable[None]]
 # An agent's `pkill -f run.sh` would kill a CLI that had the whole task in its arguments.
 POINTER = "Read TASK.md and MANUAL.md in the current folder, then do that task to its end. Nobody will reply."
 _LINES_A_SECOND = 10
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WAIT_FOR_PORT = "until (: </dev/tcp/127.0.0.1/$0) 2>/dev/null; do sleep 0.1; done"
 
 
@@ -39,7 +37,9 @@ def bridge_variables(port: int) -> dict[str, str]:
     }
 
 
-def command_agent(assignment: Assignment, command: str) -> Agent:
+def command_agent(assignment: Assignment, command: str, configure: Configure | None = None) -> Agent:
+    """`configure` is given the bridge's port before the command starts."""
+
     @agent(name="command")
     def build() -> Agent:
         async def execute(state: AgentState) -> AgentState:
@@ -51,6 +51,8 @@ def command_agent(assignment: Assignment, command: str) -> Agent:
                     await stack.enter_async_context(bridge)
                     await sandbox().exec(["bash", "-c", _WAIT_FOR_PORT, str(port)], timeout=120)
                     variables = bridge_variables(port)
+                    if configure:
+                        await configure(port)
                 await _run_recorded(command, variables, assignment.progress)
             return state
 
@@ -89,4 +91,4 @@ class _LiveOutput(KeptOutput):
             self._second, self._shown = second, 0
         for line in lines[: _LINES_A_SECOND - self._shown]:
             self._shown += 1
-            self._progress("  " + _CONTROL_CHARACTERS.sub("", line[:500].decode(errors="replace")))
+            self._progress("  " + printable_line(line[:500].decode(errors="replace")))

@@ -1,6 +1,7 @@
 """A run's transcript: one plain JSON object a step, whatever the agent."""
 
 import fcntl
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,9 @@ from testbeam.files import MIB
 from testbeam.formats.jsonl import read_records, to_line
 
 TRANSCRIPT = "transcript.jsonl"
+EVENT_SOURCE = "testbeam"
+"""Marks the steps that testbeam itself puts into an Inspect log."""
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 _MAX_BYTES = 1024 * MIB
 _KEPT_BYTES = MIB
 
@@ -40,6 +44,11 @@ def append_steps(run_dir: Path, steps: Iterable[Step]) -> None:
         for number, step in enumerate(steps, start=sum(1 for _ in stream) + 1):
             text = step.text.encode(errors="replace").decode()
             stream.write(to_line(step.model_dump(exclude_none=True) | {"step": number, "text": text}))
+
+
+def printable_line(text: str) -> str:
+    """Short, and without the escape sequences that a terminal would obey."""
+    return _CONTROL_CHARACTERS.sub("", text[:500])
 
 
 class KeptOutput:

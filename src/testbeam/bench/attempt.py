@@ -51,11 +51,14 @@ def _read_outcome(log: EvalLog, run_dir: Path, record: RunRecord) -> str:
     steps = list(inspect_log.steps_of(sample))
     append_steps(run_dir, steps)
     failure = inspect_log.infrastructure_failure(sample)
+    if record.model and not failure:
+        failure = inspect_log.never_reached_model(sample, load_agent(record.agent).model == "optional")
     record.status = "error" if failure else "finished"
     record.error = (failure or (sample.error.message if sample.error else ""))[:_MAX_ERROR_LENGTH] or None
     record.limit = inspect_log.limit_of(sample)
     record.wall_s = sample.total_time
     record.usage = inspect_log.usage_of(sample)
+    record.one_hour_cache_write_tokens = inspect_log.one_hour_cache_writes(sample)
     record.cost_usd = inspect_log.cost_of(sample)
     return "\n".join(step.text for step in steps if step.kind == "result")
 
@@ -90,7 +93,7 @@ def _evaluate(plan: Plan, run_dir: Path, record: RunRecord, progress: Progress) 
     with redirect_stdout(sys.stderr):
         logs = inspect_ai.eval(
             task,
-            model=plan.request.model.connect() if plan.request.model else None,
+            model=plan.request.model.connect_for_run(progress) if plan.request.model else None,
             log_dir=str(run_dir.resolve() / LOGS),
             log_format="eval",
             display="none",

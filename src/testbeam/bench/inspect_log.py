@@ -11,8 +11,8 @@ from inspect_ai.event import InfoEvent, ModelEvent
 from inspect_ai.log import EvalSample
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageTool, ContentReasoning
 
-from testbeam.agents.commands import EVENT_SOURCE
-from testbeam.agents.transcript import Step
+from testbeam.agents.long_runs import CACHE_LIFETIME, is_refused_overflow
+from testbeam.agents.transcript import EVENT_SOURCE, Step
 from testbeam.bench.record import Usage
 
 # How inspect-swe reports that a CLI exited with an error.
@@ -22,7 +22,7 @@ _FAIR_SHARE_OF_WAITING = 0.05
 
 def usage_of(sample: EvalSample) -> Usage | None:
     """None if the provider did not count the tokens of every call."""
-    answered = [call for call in _calls(sample) if _answered(call)]
+    answered = [call for call in _calls(sample) if _answered(call) and not is_refused_overflow(call.output)]
     if any(call.output.usage is None for call in answered):
         return None
     usages = sample.model_usage.values()
@@ -33,6 +33,13 @@ def usage_of(sample: EvalSample) -> Usage | None:
         cache_write_tokens=sum(usage.input_tokens_cache_write or 0 for usage in usages),
         output_tokens=sum(usage.output_tokens for usage in usages),
     )
+
+
+def one_hour_cache_writes(sample: EvalSample) -> int:
+    """The tokens, among the cache writes, that were billed at the higher price."""
+    outputs = [call.output for call in _calls(sample)]
+    usages = [each.usage for each in outputs if (each.metadata or {}).get(CACHE_LIFETIME) == "1h"]
+    return sum(usage.input_tokens_cache_write or 0 for usage in usages if usage)
 
 
 def cost_of(sample: EvalSample) -> float | None:
@@ -66,6 +73,19 @@ def infrastructure_failure(sample: EvalSample) -> str | None:
         if waited > _FAIR_SHARE_OF_WAITING * sample.total_time:
             return f"The time ran out after {waited:.0f} s had gone in waiting to retry the model."
     return None
+
+
+def never_reached_model(sample: EvalSample, calls_are_optional: bool) -> str | None:
+    """For a run that has a model. Only a user's own command may succeed without calling it."""
+    if any(_answered(call) and not is_refused_overflow(call.output) for call in _calls(sample)):
+        return None
+    if _calls(sample):
+        return "The agent's first prompt does not fit into the model's context."
+    ending = next((step for step in _own_steps(sample) if step.get("kind") == "result"), {})
+    if calls_are_optional and ending.get("exit_code") == 0:
+        return None
+    printed = ending.get("text", "").strip()[-1000:]
+    return "The agent never reached its model." + (f" It printed: {printed}" if printed else "")
 
 
 def _answered(call: ModelEvent) -> bool:

@@ -111,7 +111,7 @@ def _run_score_and_audit(run: _Run, progress: Progress) -> None:
         record = _stored_record(run, progress)
         if record and record.status == "finished":
             progress(f"{record.task} is already finished")
-            _add_price(run, record)
+            _add_price(run, record, progress)
         else:
             record = _attempt_with_retries(run, record, progress)
         if record.status != "finished":
@@ -156,13 +156,15 @@ def _attempt_with_retries(run: _Run, earlier: RunRecord | None, progress: Progre
         earlier, retry = record, retry + 1
 
 
-def _add_price(run: _Run, record: RunRecord) -> None:
+def _add_price(run: _Run, record: RunRecord, progress: Progress) -> None:
     """Prices that come after a run still give its cost."""
     model, usage = run.plan.request.model, record.usage
     if model and model.prices and usage and record.prices != model.prices.model_dump():
-        prices = model.prices
+        prices, one_hour = model.prices, record.one_hour_cache_write_tokens
+        if one_hour is None and usage.cache_write_tokens:
+            progress("warning: this run does not say which cache writes were dearer, so its cost may be low.")
         cached = usage.cache_read_tokens * prices.input_cache_read
-        cached += usage.cache_write_tokens * prices.input_cache_write
+        cached += prices.of_cache_writes(usage.cache_write_tokens, one_hour or 0)
         fresh = usage.input_tokens * prices.input + usage.output_tokens * prices.output
         record.cost_usd, record.prices = round((fresh + cached) / 1e6, 10), prices.model_dump()
         write_record(run.folder, record)
