@@ -50,12 +50,12 @@ def multi_isolated(
 
 
 def least_track_mt2(leptons: ak.Array, tracks: ak.Array, ptmiss: ak.Array) -> Floats:
-    """Each event's least MT2 of its leading lepton and one of the tracks, or infinity without such a pair.
+    """Each event's least MT2 of its only lepton and one of the tracks, or infinity without such a pair.
 
     It lies below the W boson's mass where the track comes from a second W boson.
     """
     event = np.repeat(np.arange(len(tracks)), ak.to_numpy(ak.num(tracks)))
-    has_lepton = ak.to_numpy(ak.num(leptons))[event] > 0
+    has_lepton = ak.to_numpy(ak.num(leptons))[event] == 1
     event, least = event[has_lepton], np.full(len(tracks), np.inf)
     if len(event):
         np.minimum.at(least, event, mt2(leptons[event][:, 0], ak.flatten(tracks)[has_lepton], ptmiss[event]))
