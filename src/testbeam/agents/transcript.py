@@ -31,7 +31,19 @@ class Step(BaseModel):
 
 
 def read_transcript(run_dir: Path) -> list[Step]:
-    """The steps of a run; none if it has no transcript."""
+    """The steps of a run; none if it has no transcript.
+
+    Args:
+        run_dir: The run's folder.
+
+    Returns:
+        The steps, in order.
+
+    Examples:
+        >>> append_steps(Path(), [Step(time_s=0, kind="call", text="ls")])
+        >>> [(step.step, step.text) for step in read_transcript(Path())]
+        [(1, 'ls')]
+    """
     path = run_dir / TRANSCRIPT
     return [step for _, step in read_records(path, Step, _MAX_BYTES)] if path.is_file() else []
 

@@ -176,6 +176,12 @@ def find_runs(folder: Path) -> Iterator[Path]:
 
     Yields:
         Each folder that holds a `run.json`.
+
+    Examples:
+        >>> Path("runs/a").mkdir(parents=True)
+        >>> Path("runs/a/run.json").touch()
+        >>> [str(folder) for folder in find_runs(Path("runs"))]
+        ['runs/a']
     """
     for parent, children, files in os.walk(folder):
         if RECORD in files:

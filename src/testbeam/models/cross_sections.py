@@ -98,8 +98,18 @@ def cross_section(
     `order` is "nlo_nll" or "nnlo_nnll". The default is NLO+NLL, which the 2016 searches used, where the
     working group gives it. "squark" counts ten states: multiply by 0.8 for eight.
 
-    >>> cross_section("stop", 1000).xsec_pb
-    0.00615134
+    Args:
+        process: The name of a table, such as "stop".
+        mass: In GeV.
+        energy_tev: The collision energy.
+        order: The order of the calculation.
+
+    Returns:
+        The cross section, with its uncertainty and source.
+
+    Examples:
+        >>> cross_section("stop", 1000).xsec_pb
+        0.00615134
     """
     wanted = None if order is None else _ORDERS.get(_plain(order).replace("approx", ""), order)
     for table in tables(process):

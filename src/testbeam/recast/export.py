@@ -20,7 +20,20 @@ Document = dict[str, Any]
 
 
 def write_hepdata(result: RecastResult, folder: str | Path) -> Path:
-    """Write each region's yields and cut flow as tables. Returns the path of submission.yaml."""
+    """Write each region's yields and cut flow as HEPData tables.
+
+    Args:
+        result: What `recast` returned.
+        folder: Where the tables go.
+
+    Returns:
+        The path of `submission.yaml`.
+
+    Examples:
+        >>> from testbeam.recast import recast
+        >>> write_hepdata(recast("CMS-SUS-16-046", "TChiWg_700", events=200), "submission").name
+        'submission.yaml'
+    """
     submission = check_export_folder(Path(folder))
     ledger = result.normalisation
     comment = (

@@ -23,8 +23,16 @@ def load_analysis(analysis: AnalysisLike, options: Options | None = None) -> Ana
 
     `options` may name a folder of searches, another detector and another order of the cross section.
 
-    >>> [region.name for region in load_analysis("CMS-SUS-16-047").regions]
-    ['lowHT', 'highHT']
+    Args:
+        analysis: The id, folder or file. An `Analysis` is returned as it is.
+        options: As for `recast`.
+
+    Returns:
+        The analysis.
+
+    Examples:
+        >>> [region.name for region in load_analysis("CMS-SUS-16-047").regions]
+        ['lowHT', 'highHT']
     """
     options = options or Options()
     if isinstance(analysis, Analysis):

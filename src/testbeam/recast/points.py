@@ -44,7 +44,17 @@ def recast(
 def recast_together(
     analyses: Sequence[AnalysisLike], point: Point | str, options: Options | None = None, **keywords: Any
 ) -> list[RecastResult]:
-    """As `recast`, for several searches that share one set of showered events."""
+    """As `recast`, for several searches that share one set of showered events.
+
+    Args:
+        analyses: As `recast` takes one.
+        point: The model and its masses.
+        options: As for `recast`.
+        **keywords: Fields of `Options`.
+
+    Returns:
+        A result for each analysis, in their order.
+    """
     chosen = Options.of(options, **keywords)
     searches = [load_analysis(analysis, chosen) for analysis in analyses]
     targets = [Target(search, chosen.goal(search)) for search in searches]

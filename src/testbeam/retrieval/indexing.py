@@ -48,7 +48,20 @@ def build_index(
     rebuild: bool = False,
     progress: Progress = lambda message: None,
 ) -> IndexReport:
-    """Make the collection mirror `source`. A setting comes from here, else the manifest, else the index."""
+    """Make the collection mirror `source`. A setting comes from here, else the manifest, else the index.
+
+    Args:
+        source: A folder, a manifest, a BEIR corpus or a file.
+        rag_db: The database's folder.
+        collection: The index's name in it.
+        embedding_model: A Hugging Face name, or a folder.
+        chunking: Settings that replace the manifest's.
+        rebuild: Embed everything again.
+        progress: Receives lines of progress.
+
+    Returns:
+        What `retrieval index --json` prints.
+    """
     rag_db = Path(rag_db)
     corpus = find_corpus(Path(source))
     if unused := corpus.indexing.model_extra:

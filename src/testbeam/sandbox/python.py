@@ -24,6 +24,18 @@ def python_environment(
 
     It holds the `distributions` with all that they require, and the `testbeam_parts`: files or folders
     relative to the package, such as "errors.py" or "formats".
+
+    Args:
+        prefix: Its place in the sandbox.
+        distributions: Names of installed packages.
+        testbeam_parts: Paths within testbeam.
+
+    Returns:
+        What `Sandbox` takes as `mounts`.
+
+    Examples:
+        >>> "/opt/env/bin" in [mount.place for mount in python_environment("/opt/env", ["numpy"])]
+        True
     """
     packages = f"{prefix}/lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     skeleton = _skeleton()

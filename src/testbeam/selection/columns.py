@@ -8,7 +8,18 @@ from testbeam.events.schema import Floats
 
 
 def flat(column: ak.Array) -> Floats:
-    """One number per event, with NaN for None."""
+    """One number per event, with NaN for None.
+
+    Args:
+        column: One number or None for each event.
+
+    Returns:
+        A NumPy array.
+
+    Examples:
+        >>> flat(ak.Array([40, None])).tolist()
+        [40.0, nan]
+    """
     values: Floats = np.ma.filled(ak.to_numpy(column).astype(float), np.nan)
     return values
 

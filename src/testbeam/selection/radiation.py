@@ -9,12 +9,26 @@ from testbeam.events.schema import Events, Floats, Ints
 
 
 def isr_jet_weights(events: Events) -> Floats:
-    """By the number of radiated jets, for strong production; 1 otherwise."""
+    """By the number of radiated jets, for strong production; 1 otherwise.
+
+    Args:
+        events: What `reweight` is given.
+
+    Returns:
+        A weight for each event.
+    """
     return np.where(events.strong, _look_up("jets", events.isr_jets), 1.0)
 
 
 def isr_pt_weights(events: Events) -> Floats:
-    """By the pT of the produced pair, for electroweak production; 1 otherwise."""
+    """By the pT of the produced pair, for electroweak production; 1 otherwise.
+
+    Args:
+        events: What `reweight` is given.
+
+    Returns:
+        A weight for each event.
+    """
     return np.where(events.strong, 1.0, _look_up("pt", events.pair_pt))
 
 

@@ -21,7 +21,16 @@ _STEPS = 150  # each leaves 77% of the area: from a radius of 3 TeV to about 10 
 
 
 def modified_topness(lepton: ak.Array, jets: ak.Array, ptmiss: ak.Array) -> Floats:
-    """ln(min S), also minimised over each event's candidate b `jets`. NaN without a lepton or a jet."""
+    """ln(min S), also minimised over each event's candidate b `jets`. NaN without a lepton or a jet.
+
+    Args:
+        lepton: One for each event.
+        jets: The candidates, a list for each event.
+        ptmiss: The missing momentum.
+
+    Returns:
+        A number for each event.
+    """
     event = np.repeat(np.arange(len(jets)), ak.to_numpy(ak.num(jets)))
     candidates = ak.flatten(jets)
     least = _least_s(

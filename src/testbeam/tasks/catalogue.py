@@ -17,17 +17,52 @@ _Index = dict[str, Callable[[], Task]]
 
 
 def list_tasks(tasks_dir: Path | None = None) -> list[Task]:
-    """The tasks in a folder, or the built-in ones with their twins, sorted by id."""
+    """The tasks in a folder, or the built-in ones with their twins, sorted by id.
+
+    Args:
+        tasks_dir: A folder of your own tasks, or Collider-Bench's.
+
+    Returns:
+        The tasks.
+
+    Examples:
+        >>> "sus-16-046_yield-TChiWg" in [task.id for task in list_tasks()]
+        True
+    """
     return [load() for load in (_built_in() if tasks_dir is None else _index(tasks_dir)).values()]
 
 
 def find_task(task_id: str, tasks_dir: Path | None = None) -> Task:
-    """One task by its id. A task in `tasks_dir` hides a built-in one of the same id."""
+    """One task by its id. A task in `tasks_dir` hides a built-in one of the same id.
+
+    Args:
+        task_id: In any letter case.
+        tasks_dir: A folder of your own tasks, or Collider-Bench's.
+
+    Returns:
+        The task.
+
+    Examples:
+        >>> find_task("sus-16-046_sim-TChiWg").point
+        'TChiWg_700'
+    """
     return _find(task_id, _everything(tasks_dir))
 
 
 def select_tasks(names: Sequence[str], tasks_dir: Path | None = None) -> list[Task]:
-    """Tasks by id or by the name of a suite, without repeats. `all` is what `list_tasks` gives."""
+    """Tasks by id or by the name of a suite, without repeats. `all` is what `list_tasks` gives.
+
+    Args:
+        names: Ids, and names of suites.
+        tasks_dir: A folder of your own tasks, or Collider-Bench's.
+
+    Returns:
+        The tasks, in the order of `names`.
+
+    Examples:
+        >>> len(select_tasks(["cms", "sus-16-046_sim-TChiWg"]))
+        10
+    """
     index = _everything(tasks_dir)
     groups = suites() | {"all": list(_built_in() if tasks_dir is None else _index(tasks_dir))}
     tasks = [_find(task_id, index) for name in names for task_id in groups.get(name, [name])]

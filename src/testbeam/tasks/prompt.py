@@ -10,7 +10,21 @@ from testbeam.tasks.task import DATA, Task
 
 
 def prompt_for(task: Task, *, with_paper: bool = True) -> str:
-    """The text of TASK.md, for a workspace that has the paper or lacks it."""
+    """The text of TASK.md, for a workspace that has the paper or lacks it.
+
+    Args:
+        task: The task.
+        with_paper: Whether the solver has `paper.pdf`.
+
+    Returns:
+        The prompt, in Markdown.
+
+    Examples:
+        >>> from testbeam.tasks import find_task
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> "run.sh" in prompt_for(task)
+        True
+    """
     from jinja2 import StrictUndefined, Template
 
     source = read_text(DATA / "prompt.md.jinja")
@@ -32,7 +46,20 @@ def prompt_for(task: Task, *, with_paper: bool = True) -> str:
 
 
 def write_workspace(task: Task, workspace: Path, *, with_paper: bool = True) -> None:
-    """Put TASK.md, the empty template and the inputs into a new workspace. The paper is the caller's."""
+    """Put TASK.md, the empty template and the inputs into a new workspace. The paper is the caller's.
+
+    Args:
+        task: The task.
+        workspace: The folder to fill.
+        with_paper: Whether the prompt should speak of `paper.pdf`.
+
+    Examples:
+        >>> from testbeam.tasks import find_task
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> write_workspace(task, Path("workspace"))
+        >>> Path("workspace", task.result_path).is_file()
+        True
+    """
     write_text(workspace / "TASK.md", prompt_for(task, with_paper=with_paper))
     write_text(workspace / task.result_path, task.template_text)
     for name, source in task.inputs.items():

@@ -44,18 +44,64 @@ def is_within(distance: float | None, tau: float) -> bool:
 
 
 def score_workspace(task: Task, workspace: Path, tau: float = DEFAULT_TAU) -> Score:
-    """Score the filled template in a solver's workspace. Whatever is wrong with it makes it invalid."""
+    """Score the filled template in a solver's workspace. Whatever is wrong with it makes it invalid.
+
+    Args:
+        task: The task.
+        workspace: The folder that holds `task.result_path`.
+        tau: The largest distance that is accepted.
+
+    Returns:
+        The score.
+
+    Examples:
+        >>> from testbeam.tasks import find_task
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> score_workspace(task, Path("empty")).valid
+        False
+    """
     return _score(task, read_submission(workspace, task.result_path, task.template), tau)
 
 
 def score_file(task: Task, path: Path, tau: float = DEFAULT_TAU) -> Score:
-    """Score a filled template. It may come from a workspace, so it must be a regular file."""
+    """Score a filled template. It may come from a workspace, so it must be a regular file.
+
+    Args:
+        task: The task.
+        path: The filled template.
+        tau: The largest distance that is accepted.
+
+    Returns:
+        The score. An invalid one has `problems`, and no distances.
+
+    Examples:
+        >>> from testbeam.tasks import find_task
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> _ = Path("mine.yaml").write_text(task.template_text.replace("null", "30"))
+        >>> round(score_file(task, Path("mine.yaml")).distance, 3)
+        0.373
+    """
     trusted = path.parent.parent if path.parent.name == "results" else path.parent
     return _score(task, read_submission(trusted, str(path.relative_to(trusted)), task.template), tau)
 
 
 def score_values(task: Task, values: Sequence[float], tau: float = DEFAULT_TAU) -> Score:
-    """Score numbers in the order of the template's bins."""
+    """Score numbers in the order of the template's bins.
+
+    Args:
+        task: The task.
+        values: One number for each bin.
+        tau: The largest distance that is accepted.
+
+    Returns:
+        The distances, and whether they are accepted.
+
+    Examples:
+        >>> from testbeam.tasks import find_task
+        >>> task = find_task("sus-16-046_sim-TChiWg")
+        >>> round(score_values(task, [35, 40, 26, 10]).relative_l2, 3)
+        0.042
+    """
     if len(values) != len(task.template.bins) or not all(0 <= value < float("inf") for value in values):
         raise UserError(f"{task.id} needs {len(task.template.bins)} finite values that are not negative.")
     return _score(task, Submission(tuple(map(float, values)), (None,) * len(values)), tau)

@@ -16,7 +16,19 @@ _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.ClassDef)
 
 def extract_code(reply: str, entrypoint: str) -> str:
     """The reply itself if it is Python. Else its last fenced block that defines the entrypoint,
-    after any other blocks that only import or define things."""
+    after any other blocks that only import or define things.
+
+    Args:
+        reply: A model's answer.
+        entrypoint: The name of the function that was asked for.
+
+    Returns:
+        Python source.
+
+    Examples:
+        >>> extract_code("def f(x): return x", "f").strip()
+        'def f(x): return x'
+    """
     reply = reply.replace("\r\n", "\n")
     if _parse(reply):
         return reply

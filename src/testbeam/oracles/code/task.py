@@ -122,7 +122,14 @@ class CodeTask(_Record):
 
 
 def read_tasks(paths: Sequence[Path]) -> list[CodeTask]:
-    """The tasks of these JSON Lines files, in order. No two may share an id."""
+    """The tasks of these JSON Lines files, in order. No two may share an id.
+
+    Args:
+        paths: The files.
+
+    Returns:
+        The tasks.
+    """
     tasks, places = [], dict[str, str]()
     for path in paths:
         records = list(read_records(path, CodeTask))
