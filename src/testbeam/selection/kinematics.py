@@ -11,22 +11,73 @@ from testbeam.selection.columns import flat, rows_of
 
 
 def nth(objects: ak.Array, index: int) -> ak.Array:
-    """Each event's object number `index`, counted from 0, or None."""
+    """Each event's object number `index`, counted from 0, or None.
+
+    Args:
+        objects: A list for each event.
+        index: The place in it.
+
+    Returns:
+        One object or None for each event.
+
+    Examples:
+        >>> nth(ak.Array([[90, 40], [70]]), 1).tolist()
+        [40, None]
+    """
     return ak.firsts(objects[:, index:])
 
 
 def delta_phi(first: ak.Array, second: ak.Array) -> Any:
-    """The azimuthal angle between two directions, from 0 to π."""
+    """The azimuthal angle between two directions, from 0 to π.
+
+    Args:
+        first: One object for each event.
+        second: Another.
+
+    Returns:
+        An angle for each event.
+
+    Examples:
+        >>> round(delta_phi(ak.Array([{"phi": 3.0}]), ak.Array([{"phi": -3.0}])).tolist()[0], 3)
+        0.283
+    """
     return np.arccos(np.cos(first["phi"] - second["phi"]))
 
 
 def transverse_mass(visible: ak.Array, ptmiss: ak.Array) -> Any:
-    """MT of a massless visible object and the missing momentum."""
+    """MT of a massless visible object and the missing momentum.
+
+    Args:
+        visible: One object for each event.
+        ptmiss: The missing momentum.
+
+    Returns:
+        GeV for each event.
+
+    Examples:
+        >>> lepton, ptmiss = (ak.Array([{"pt": 40.0, "phi": phi}]) for phi in (0.0, np.pi))
+        >>> transverse_mass(lepton, ptmiss).tolist()
+        [80.0]
+    """
     return np.sqrt(2 * visible.pt * ptmiss.pt * (1 - np.cos(visible.phi - ptmiss.phi)))
 
 
 def mct(first: ak.Array, second: ak.Array) -> Floats:
-    """The contransverse mass, sqrt((ET1 + ET2)² − (pT1 − pT2)²) (arXiv:0802.2879), or NaN."""
+    """The contransverse mass, sqrt((ET1 + ET2)² − (pT1 − pT2)²) (arXiv:0802.2879), or NaN.
+
+    Args:
+        first: One object for each event.
+        second: Another.
+
+    Returns:
+        GeV for each event.
+
+    Examples:
+        >>> import vector
+        >>> jet = vector.Array([{"pt": 100.0, "eta": 0.0, "phi": 0.0, "mass": 0.0}])
+        >>> mct(jet, jet).tolist()
+        [200.0]
+    """
     (mass_1, *pt_1), (mass_2, *pt_2) = _transverse(first), _transverse(second)
     energy = np.hypot(mass_1, np.hypot(*pt_1)) + np.hypot(mass_2, np.hypot(*pt_2))
     values: Floats = np.sqrt(np.maximum(energy**2 - (np.subtract(pt_1, pt_2) ** 2).sum(axis=0), 0))
@@ -36,7 +87,24 @@ def mct(first: ak.Array, second: ak.Array) -> Floats:
 def mt2(
     first: ak.Array, second: ak.Array, ptmiss: ak.Array, masses: tuple[float, float] = (0.0, 0.0)
 ) -> Floats:
-    """The stransverse mass (arXiv:1411.4312), with the `masses` of the two invisible particles, or NaN."""
+    """The stransverse mass (arXiv:1411.4312), with the `masses` of the two invisible particles, or NaN.
+
+    Args:
+        first: One object for each event.
+        second: Another.
+        ptmiss: The missing momentum.
+        masses: In GeV.
+
+    Returns:
+        GeV for each event.
+
+    Examples:
+        >>> import vector
+        >>> lepton = vector.Array([{"pt": 100.0, "eta": 0.0, "phi": 0.0, "mass": 0.0}])
+        >>> ptmiss = vector.Array([{"pt": 200.0, "phi": np.pi}])
+        >>> round(mt2(lepton, lepton, ptmiss).item())
+        200
+    """
     columns = [*_transverse(first), *_transverse(second), flat(ptmiss.px), flat(ptmiss.py)]
     present = np.isfinite(sum(columns, start=np.zeros(len(ptmiss))))
     # An object without mass or momentum is one that `leading` found missing.
@@ -51,7 +119,20 @@ def _transverse(visible: ak.Array) -> list[Floats]:
 
 
 def aplanarity(objects: ak.Array) -> Floats:
-    """3/2 of the least eigenvalue of each event's momentum tensor, Σ pᵢpⱼ / Σ p². 0 if it is empty."""
+    """3/2 of the least eigenvalue of each event's momentum tensor, Σ pᵢpⱼ / Σ p². 0 if it is empty.
+
+    Args:
+        objects: A list for each event.
+
+    Returns:
+        A number from 0 to 0.5 for each event.
+
+    Examples:
+        >>> import vector
+        >>> jets = vector.Array([[{"pt": 90.0, "eta": 0.0, "phi": phi, "mass": 0.0} for phi in (0.0, 0.6)]])
+        >>> aplanarity(jets).round(6).tolist()
+        [0.0]
+    """
     rows, tensor = rows_of(objects), np.zeros((len(objects), 3, 3))
     momenta = rows.momenta()[:3]
     for i, j in zip(*np.tril_indices(3), strict=True):

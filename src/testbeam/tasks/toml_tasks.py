@@ -47,7 +47,28 @@ def write_task(
     reference: Reference,
     **keys: str | float | bool | Sequence[str],
 ) -> Path:
-    """Write `folder/ID.toml`, which `--tasks folder` reads. `keys` are any other keys of the format."""
+    """Write `folder/ID.toml`, which `--tasks folder` reads.
+
+    Args:
+        folder: Where the file goes.
+        task_id: The task's id.
+        paper: The search's id.
+        point: The model and its masses.
+        region: The signal region.
+        observable: What is binned.
+        edges: The lower edges of the bins.
+        reference: The hidden answer.
+        **keys: Any other keys of the format.
+
+    Returns:
+        The file's path.
+
+    Examples:
+        >>> answer = Reference((12.0, 20.0), source="My own simulation")
+        >>> about = {"paper": "CMS-SUS-16-046", "point": "TChiWg_800", "region": "SR", "observable": "STgamma"}
+        >>> write_task(Path("tasks"), "mine", **about, edges=[600, 800], reference=answer).name
+        'mine.toml'
+    """
     content = {"format_version": FORMAT_VERSION, "id": task_id, "paper": paper, "point": point}
     content |= {"region": region, "observable": observable, "edges": list(map(float, edges))} | keys
     answer: dict[str, object] = {"source": reference.source, "faults": list(reference.faults)}
