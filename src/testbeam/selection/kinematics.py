@@ -100,10 +100,10 @@ def mt2(
 
     Examples:
         >>> import vector
-        >>> lepton = vector.Array([{"pt": 100.0, "eta": 0.0, "phi": 0.0, "mass": 0.0}])
-        >>> ptmiss = vector.Array([{"pt": 200.0, "phi": np.pi}])
-        >>> round(mt2(lepton, lepton, ptmiss).item())
-        200
+        >>> lepton = {"pt": 100.0, "eta": 0.0, "mass": 0.0}
+        >>> first, second = (vector.Array([lepton | {"phi": phi}]) for phi in (np.pi / 3, -np.pi / 3))
+        >>> round(mt2(first, second, vector.Array([{"pt": 100.0, "phi": np.pi}])).item())
+        100
     """
     columns = [*_transverse(first), *_transverse(second), flat(ptmiss.px), flat(ptmiss.py)]
     present = np.isfinite(sum(columns, start=np.zeros(len(ptmiss))))

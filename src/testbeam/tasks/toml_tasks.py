@@ -65,7 +65,7 @@ def write_task(
 
     Examples:
         >>> answer = Reference((12.0, 20.0), source="My own simulation")
-        >>> about = {"paper": "CMS-SUS-16-046", "point": "TChiWg_800", "region": "SR", "observable": "STgamma"}
+        >>> about = dict(paper="CMS-SUS-16-046", point="TChiWg_800", region="SR", observable="STgamma")
         >>> write_task(Path("tasks"), "mine", **about, edges=[600, 800], reference=answer).name
         'mine.toml'
     """
