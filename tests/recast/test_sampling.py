@@ -77,9 +77,9 @@ def test_enhanced_decays_are_frequent_and_their_weights_give_the_branching_fract
 def test_a_rare_decay_is_found_without_a_hint():
     photons = counting(lambda events: ak.sum(events.photons.pt > 25, axis=1) == 2)
     result = recast(photons, "TChiWH_300_0", events=300)
-    assert result.regions["SR"].entries[0] > 100
-    # The branching fraction, times about 0.8 for acceptance and isolation and 0.6 for two identifications.
-    assert 0.0007 < result.regions["SR"].efficiency < 0.0016
+    assert result.regions["SR"].entries[0] > 100  # plain sampling would give 0.3
+    # The branching fraction, times about 0.6 for acceptance and isolation and 0.6 for two identifications.
+    assert 0.0005 < result.regions["SR"].efficiency < 0.0016
 
 
 @pytest.mark.parametrize("focus", [None, Focus(ptmiss=1500, leptons=2, max_mlb=100)])

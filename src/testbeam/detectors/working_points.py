@@ -51,9 +51,12 @@ def b_tags(card: Tagging, flavour: Ints, jets: Particles, draw: Floats) -> dict[
     efficiency = rates[:, np.where(flavour == 5, pt_bin, np.where(flavour == 4, -2, -1))]
     draw = np.where(np.abs(jets.eta) < card.max_eta, draw, 1.0)
 
-    knots = np.vstack([np.zeros(len(draw)), efficiency, np.ones(len(draw))])
-    progress = np.clip((draw - knots[:-1]) / np.diff(knots, axis=0), 0, 1)
-    columns: dict[str, Floats | Mask] = {"btag_score": 1 - np.diff([0, *rates[:, -1], 1]) @ progress}
+    # The draw's place between two points' efficiencies is the light jets' place between their rates.
+    failed, rows = (draw >= efficiency).sum(axis=0), np.arange(len(draw))
+    knots, light = np.vstack([np.zeros(len(draw)), efficiency, np.ones(len(draw))]), np.r_[0, rates[:, -1], 1]
+    low, high = knots[failed, rows], knots[failed + 1, rows]
+    score = 1 - light[failed] - np.diff(light)[failed] * (draw - low) / (high - low)
+    columns: dict[str, Floats | Mask] = {"btag_score": score}
     for (name, point), passes in zip(tightest_first, draw < efficiency, strict=True):
         columns |= {f"btag_{each}": passes for each in (name, point.also or name)}
     return columns

@@ -20,7 +20,6 @@ from testbeam.recast.planning import Plan, scores
 from testbeam.recast.promise import promise
 from testbeam.selection import Analysis
 
-_DRAWS = 4
 _FIRST_BLOCK, _LARGEST_BLOCK = 50, 1000
 _FIRST_CHUNK, _LARGEST_CHUNK = 250, 2000
 _MOST_JUDGED = 20_000  # turned events in a chunk, for the memory's sake
@@ -85,8 +84,8 @@ class ChoosingEngine:
         truth = replace(Truth.joined(parts).take(order), weight=weight)
         generated = sum(block.events for block in blocks)
         return [
-            Sample(events, generated, float(generated), _DRAWS, np.concatenate(origin)[order])
-            for events in as_seen(analyses, truth, chunk.seed, _DRAWS)
+            Sample(events, generated, float(generated), self.plan.draws, np.concatenate(origin)[order])
+            for events in as_seen(analyses, truth, chunk.seed, self.plan.draws)
         ]
 
 

@@ -51,6 +51,9 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
         with _dask_workers(scheduler, jobs) as workers:
             yield workers
         return
+    if jobs == 1:
+        yield Workers(None, 1)
+        return
     # Unlike multiprocessing, loky needs no `__main__` guard in a script, and can send a user's analysis.
     import loky
 

@@ -18,16 +18,16 @@ from testbeam.recast.promise import promise
 _PILOT_FACTORS = {(Z, 11): 8.0, (Z, 13): 8.0, (W, 11): 2.0, (W, 13): 2.0, (HIGGS, 22): 64.0, (HIGGS, 24): 2.0}
 _PILOT_BLOCKS = (200, 600, 2400)
 _ENOUGH_PROMISING = 20
-_KEPT_NATURAL = 0.1  # the share of each boson's decays that are left as they are
+_KEPT_NATURAL = 0.15  # the share of each boson's decays that are left as they are
 _WORTH_ENHANCING = 0.8  # the variance must fall to this
 _LEAST_Z_GEV = 40.0  # a lighter Z's fractions change with its mass, and enhanced ones do not
-_TURNS = (1, 2, 4, 8)
+_TURNS = (1, 2, 3, 5, 8, 12)
+_DRAWS, _DRAWS_IF_RARE, _RARE = 5, 10, 0.3
 _MOST_PER_SHOWER = 60  # turned events, so that a number of showers never takes long
 _BINS = 2.5  # how many a histogram's events typically spread over
-_SAME_BIN = 0.6  # how often two turns that pass fill the same bin
-_CAUTION = 0.2  # every event's score gains this share of the mean, against those that pass by surprise
+_SAME_BIN = 0.4  # how often two turns that pass fill the same bin
 # Relative costs of a hard event, of judging one turn of it, and of a shower.
-_HARD, _JUDGING, _SHOWER = 0.28, 0.08, 1.2
+_HARD, _JUDGING, _SHOWER = 0.33, 0.08, 1.1
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,15 @@ class Plan:
     showers: float
     """About how many the goals need."""
 
+    @property
+    def draws(self) -> int:
+        """Detector responses to each shower. Where few pass, most are near a cut, and more draws pay."""
+        return _DRAWS_IF_RARE if self.showers_per_event / self.turns < _RARE else _DRAWS
 
-def scores(chance: Floats, weight: Floats, share: Floats | None = None) -> Floats:
+
+def scores(chance: Floats, weight: Floats) -> Floats:
     """An event's probability to be showered goes with this. The root gives the least variance for a time."""
-    root = np.sqrt(chance)
-    score: Floats = np.abs(weight) * (
-        root + _CAUTION * np.average(root, weights=np.abs(weight) * (1 if share is None else share)) + 1e-12
-    )
+    score: Floats = np.abs(weight) * np.sqrt(chance)
     return score
 
 
@@ -105,7 +107,7 @@ def _cheapest(
 ) -> tuple[int, float, float]:
     """The turns, showers and relative variance per event, where variance times cost is least."""
     share = np.abs(share) / np.abs(share).sum()
-    score = scores(chance[0], weight, share)
+    score = scores(chance[0], weight)
     common = _SAME_BIN * share @ (weight**2 * chance[0] * chance[1]) / max(chance.max(), 1e-300)
     options = []
     for turns, threshold in product(all_turns, score.max() * 2 ** -np.arange(0, 12, 0.5)):

@@ -19,8 +19,9 @@ from testbeam.selection import Region, Selected
 _SHIFTS = np.array([0.0, 1.0, -1.0])
 _VIEWS = len(_SHIFTS)
 _CHANCE_BY_PASSING_VIEWS = np.array([0.06, 0.3, 0.7, 1.0])
-_LEAST_CHANCE_OF_A_CUT = 0.08  # a factor for each cut that fails in all three
-_MOST_SURPRISES = 0.05  # the share of a region that such events are taken to fill at most
+_LEAST_CHANCE_OF_A_CUT = 0.06  # a factor for each cut that fails in all three
+_CAUTION = 0.2  # of the mean, added to the root of every chance, for those that pass by surprise
+_MOST_FOR_SURPRISES = 1.0  # showers of events that pass in no view, for each of the others
 _WORTH_OF_LUCK = 3.0
 _FOCUSED_CHANCE = 0.01
 _JET_SIGMAS, _JET_SHARE, _PTMISS_GEV = 1.0, 0.03, 35.0  # how far the views are moved
@@ -35,7 +36,9 @@ class _ThreeViews(Response):
         return _SHIFTS[objects.event // self._showers % _VIEWS]
 
     def _chances(self, purpose: str, objects: Particles) -> Floats:
-        return np.where(self._shift(objects), super()._chances(purpose, objects), _SURE_TO_BE_FOUND)
+        # Opposite numbers in the two moved views, so that a tag seldom comes out the same in both.
+        luck = (1000 * objects.phi * (1 + len(purpose))) % 1  # as good as random, and alike in all views
+        return np.choose(objects.event // self._showers % _VIEWS, [_SURE_TO_BE_FOUND, luck, 1 - luck])
 
     def _jet_errors(self, purpose: str, jets: Particles, resolution: Floats) -> Floats:
         own = self._random(purpose).normal(1, 0.5, len(jets))
@@ -59,31 +62,30 @@ def promise(targets: Sequence[Target], partons: Truth, seed: int) -> tuple[Float
             seen[kind] = _ThreeViews(partons, analysis.apparatus, seed, _VIEWS).events(analysis.jets)
         selected, own = select_regions(analysis, seen[kind]), np.zeros(len(total))
         for region in map(analysis.region, goal.regions):
-            chance, passes = _chance(region, selected[region.name], goal.importance(region), weight)
+            chance, passes = _chance(region, selected[region.name], goal.importance(region))
             if focus := region.focus or analysis.focus:
                 fits = focus.fits(seen[kind]).reshape(_VIEWS, -1).any(axis=0)
                 chance = np.maximum(chance, _FOCUSED_CHANCE * chance.max() * fits)
             own, passed = own + chance, passed | passes
         total += own / max(own @ weight / weight.sum(), 1e-30) if len(targets) > 1 else own
-    return total, passed
+    root = np.sqrt(total) + 1e-30
+    root += _CAUTION * (root @ weight) / weight.sum()
+    if passed.any() and not passed.all():
+        # Where few pass, those that plainly fail are many, and must not get nearly all the showers.
+        root[~passed] *= min(
+            1, _MOST_FOR_SURPRISES * (root * weight)[passed].sum() / (root * weight)[~passed].sum()
+        )
+    return root**2, passed
 
 
-def _chance(region: Region, selected: Selected, importance: Floats, weight: Floats) -> tuple[Floats, Mask]:
+def _chance(region: Region, selected: Selected, importance: Floats) -> tuple[Floats, Mask]:
     number = bin_numbers(region, replace(selected, values=np.nan_to_num(selected.values, nan=-np.inf)))
     number = number.reshape(_VIEWS, -1)
     steps = (step.alone.reshape(_VIEWS, -1) > 0 for step in selected.flow.steps[1:])
     cuts: Mask = np.array([*steps, number >= 0])
     passing, never = cuts.all(axis=0).sum(axis=0), ~cuts.any(axis=1)
-    luck = _WORTH_OF_LUCK * _luck(cuts, never)
-    seen, hoped = (
-        _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(np.log(least + luck).clip(max=0) @ never)
-        for least in (1e-12, _LEAST_CHANCE_OF_A_CUT)
-    )
-    # Where few pass, those that plainly fail one cut are many, and must not get all the showers.
-    allowed = (
-        _MOST_SURPRISES * (seen @ weight) / max((hoped - seen) @ weight, 1e-30) if passing.any() else 1.0
-    )
-    chance = seen + (hoped - seen) * min(allowed, 1.0)
+    factors = np.log(_LEAST_CHANCE_OF_A_CUT + _WORTH_OF_LUCK * _luck(cuts, never)).clip(max=0)
+    chance = _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(factors @ never)
     return chance * np.where(number >= 0, importance[number], importance.min()).max(axis=0), passing > 0
 
 

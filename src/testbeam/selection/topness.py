@@ -17,7 +17,8 @@ W_MASS, TOP_MASS = 81.0, 172.0
 W_RESOLUTION, TOP_RESOLUTION = 5.0, 15.0
 LARGEST_W_PT = 3000.0
 LEAST_TOPNESS = -20.0  # stands for an exact solution, where ln S is −∞
-_STEPS = 150  # each leaves 77% of the area: from a radius of 3 TeV to about 10 keV
+_STEPS = 110  # each leaves 77% of the area: from a radius of 3 TeV to about 2 MeV
+_STEPS_BETWEEN_CHECKS = 12
 
 
 def modified_topness(lepton: ak.Array, jets: ak.Array, ptmiss: ak.Array) -> Floats:
@@ -49,28 +50,33 @@ def _least_s(lepton: Floats, jet: Floats, jet_mass: Floats, ptmiss: Floats) -> F
     w = np.zeros_like(jet)
     # The ellipse is w + axes · (unit disc). Keeping its axes, not their square, keeps it positive.
     axes = LARGEST_W_PT * np.eye(2)[:, :, None] * np.ones(len(jet_mass))
-    best = np.full(len(jet_mass), np.inf)
-    for _ in range(_STEPS):
+    best, rows = np.where(np.isnan(lepton[0]), np.nan, np.inf), np.arange(len(jet_mass))
+    for step_number in range(_STEPS):
+        if step_number % _STEPS_BETWEEN_CHECKS == 0:
+            is_open = best[rows] > 0  # an exact solution cannot be bettered
+            rows, w, axes, lepton, jet, jet_mass, ptmiss = (
+                each[..., is_open] for each in (rows, w, axes, lepton, jet, jet_mass, ptmiss)
+            )
         w_term, w_slope = _excess(lepton, 0.0, ptmiss - w, 0.0, W_MASS, W_RESOLUTION)
         top_term, top_slope = _excess(jet, jet_mass, w, W_MASS, TOP_MASS, TOP_RESOLUTION)
-        allowed = np.hypot(*w) <= LARGEST_W_PT
-        best = np.minimum(best, np.where(allowed, w_term**2 + top_term**2, np.inf))
+        allowed = w[0] ** 2 + w[1] ** 2 <= LARGEST_W_PT**2
+        best[rows] = np.minimum(best[rows], np.where(allowed, w_term**2 + top_term**2, np.inf))
         uphill = np.where(allowed, top_term * top_slope - w_term * w_slope, w)
 
         direction = (axes * uphill[:, None]).sum(axis=0)
-        direction /= np.maximum(np.hypot(*direction), 1e-300)
+        direction /= np.maximum(np.sqrt(direction[0] ** 2 + direction[1] ** 2), 1e-150)
         step = (axes * direction).sum(axis=1)
         w = w - step / 3
         axes = 2 / np.sqrt(3) * axes + (2 / 3 - 2 / np.sqrt(3)) * step[:, None] * direction
-    return np.where(np.isnan(lepton[0]), np.nan, best)
+    return best
 
 
 def _excess(
     seen: Floats, seen_mass: Floats | float, lost: Floats, lost_mass: float, target: float, resolution: float
 ) -> tuple[Floats, Floats]:
     """max(MT² − target², 0) / resolution², and the gradient of MT² / resolution² in the lost pT."""
-    seen_et = np.hypot(np.hypot(*seen), seen_mass)
-    lost_et = np.maximum(np.hypot(np.hypot(*lost), lost_mass), 1e-12)
+    seen_et = np.sqrt(seen[0] ** 2 + seen[1] ** 2 + seen_mass**2)
+    lost_et = np.sqrt(lost[0] ** 2 + lost[1] ** 2 + (lost_mass**2 + 1e-24))
     mt_squared = seen_mass**2 + lost_mass**2 + 2 * (seen_et * lost_et - (seen * lost).sum(axis=0))
     slope = 2 * (seen_et / lost_et * lost - seen)
     return np.maximum(mt_squared - target**2, 0) / resolution**2, slope / resolution**2
