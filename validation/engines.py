@@ -1,4 +1,4 @@
-"""One point of each search on the three engines.
+"""One point of each of five searches on the three engines.
 
     python validation/engines.py [--scale 1] [--seed 1]
 
@@ -7,13 +7,13 @@ It takes about 8 minutes of one core, and exits with status 1 if two engines dif
 
 import argparse
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from testbeam.generation.engine import FastEngine
 
 from testbeam.cli.output import print_table, progress
+from testbeam.generation.source import Source
 from testbeam.models.lookup import parse_point
 from testbeam.programs.delphes_engine import (
     LEPTONIC_Z,
@@ -23,7 +23,9 @@ from testbeam.programs.delphes_engine import (
     ForcedDecay,
 )
 from testbeam.programs.madgraph_engine import MadGraphEngine
-from testbeam.recast.chunks import chunk_seed
+from testbeam.recast.cache import EventCache
+from testbeam.recast.engine import Chunk, chunk_seed
+from testbeam.recast.fast_engine import FastEngine
 from testbeam.recast.loading import load_analysis
 from testbeam.recast.result import point_normalisation
 from testbeam.recast.tally import tally_sample
@@ -43,6 +45,7 @@ class Case:
 CASES = [
     Case("CMS-SUS-16-046", "TChiWg_700", ("SR",), 1500),
     Case("CMS-SUS-16-047", "T6gg_1750_1650", ("lowHT", "highHT"), 1000),
+    Case("ATLAS-SUSY-2016-07", "T1_1800_800", ("Meff-4j-1800",), 3000),
     Case("CMS-SUS-16-034", "TChiWZ_550_200", ("VZ",), 6000, LEPTONIC_Z),
     Case("CMS-SUS-16-051", "T2tt_1000_50", tuple("GABCDEFH"), 4000, ONE_LEPTONIC_W),
 ]
@@ -51,11 +54,20 @@ CASES = [
 def samples(case, scale, seed):
     analysis, point = load_analysis(case.analysis), parse_point(case.point)
     engines = {
-        "fast": FastEngine.for_point(point, focus=analysis.focus),
-        "delphes": DelphesEngine(point, forced=case.forced),
-        "madgraph": MadGraphEngine(point, forced=case.forced),
+        "delphes": DelphesEngine(point, analysis.apparatus, forced=case.forced),
+        "madgraph": MadGraphEngine(point, analysis.apparatus, forced=case.forced),
     }
-    found = {}
+    source = Source.of_point(point)
+    if not case.forced.mirrored:
+        source = replace(source, settings=source.settings + case.forced.settings)
+    chunk = Chunk(round(scale * case.events), chunk_seed(seed, -1))
+    (fast,) = FastEngine(source).samples([analysis], chunk, EventCache(None))
+    share = 1 if case.forced.mirrored else case.forced.branching
+    found = {
+        "fast": replace(
+            fast, generated=round(fast.generated / share), generated_weight=fast.generated / share
+        )
+    }
     for index, (name, engine) in enumerate(engines.items()):
         progress(f"{case.point} on {name}")
         found[name] = engine.generate(round(scale * case.events), chunk_seed(seed, index))

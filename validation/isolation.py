@@ -1,18 +1,20 @@
 """Measure the detector model's isolation efficiency in Standard Model events.
 
 CMS's published lepton and photon efficiencies include isolation. The model isolates objects itself, so it
-divides each map by the figure printed here (`includes_isolation` in detectors/data/cms_2016.toml).
+divides each map by the figure printed here (`includes_isolation` in detectors/library/cms_2016.toml).
 """
 
 import awkward as ak
 import numpy as np
-from testbeam.detectors.performance import look_up
 
+from testbeam.detectors.lookup import find_detector
 from testbeam.detectors.response import detect
+from testbeam.events.particles import read_truth
 from testbeam.events.schema import collection
 from testbeam.generation.pythia import next_record, start_pythia
 from testbeam.selection import apart_from
 
+CMS = find_detector("cms_2016")
 TOP_PAIRS = ["Top:gg2ttbar = on", "Top:qqbar2ttbar = on", "24:onMode = off", "24:onIfAny = 11 13"]
 PHOTON_AND_JET = [
     "PromptPhoton:qg2qgamma = on",
@@ -23,7 +25,7 @@ PHOTON_AND_JET = [
 
 def simulate(settings, count):
     record = next_record(start_pythia(["Beams:eCM = 13000", *settings]), count)
-    return record, detect(record, np.random.default_rng(1))
+    return record, detect(read_truth(record), CMS, 1)
 
 
 def isolated_share(record, code, identification, found, max_eta):
@@ -36,7 +38,7 @@ def isolated_share(record, code, identification, found, max_eta):
     phi = np.arctan2(record.py[rows], record.px[rows])
     true = collection(len(record.sizes), event, pt=pt[rows], eta=eta[rows], phi=phi)
     matched = rows.sum() - ak.count(apart_from(true, found, 0.1).pt)
-    return matched / look_up(identification, pt[rows], eta[rows]).sum()
+    return matched / identification.at(pt[rows], eta[rows]).sum()
 
 
 def main():
@@ -44,10 +46,13 @@ def main():
     for name, code in (("electron", 11), ("muon", 13)):
         for most in (0.1, 0.2):
             found = events.leptons[events.leptons.mini_isolation < most]
-            share = isolated_share(record, code, f"{name}_loose", found, 2.3)
+            share = isolated_share(
+                record, code, getattr(CMS.leptons.identification["loose"], name), found, 2.3
+            )
             print(f"{name}s in top pairs, mini-isolation < {most}: {share:.3f}")
     record, events = simulate(PHOTON_AND_JET, 6000)
-    print(f"photons beside a jet: {isolated_share(record, 22, 'photon_efficiency', events.photons, 1.4):.3f}")
+    share = isolated_share(record, 22, CMS.photons.identification["loose"], events.photons, 1.4)
+    print(f"photons beside a jet: {share:.3f}")
 
 
 if __name__ == "__main__":

@@ -1,63 +1,72 @@
 """Check that weighted sampling is unbiased and that its errors are right, by pulls against plain sampling.
 
-    python validation/sampling.py [--seeds 20] [--jobs J]
+    python validation/sampling.py [--seeds 40] [--jobs J] [--output FILE.json]
 
-Each pull compares a region's total in a weighted run with that in an independent plain run. The weighted runs
-use all that a rare region gets: its own focus and several detector draws.
+Each pull compares a region's total in a weighted run with that in an independent plain run. The spread of the
+weighted runs alone, over their stated error, tests that error more sharply. It takes 15 minutes of one core.
 """
 
 import argparse
 import math
 import statistics
 import sys
-
-from testbeam.generation.engine import FastEngine
+from functools import partial
+from pathlib import Path
 
 from testbeam.cli.output import print_table
-from testbeam.models.lookup import parse_point
-from testbeam.recast.chunks import Goal, simulate
+from testbeam.files import write_json
+from testbeam.recast import recast
 from testbeam.recast.executors import open_workers
-from testbeam.recast.loading import load_analysis
 
-# Analysis, point, region, and the events of a weighted and of a plain run.
+# Kind, analysis, point, region, and the events of a weighted and of a plain run.
 CASES = [
-    ("CMS-SUS-16-046", "TChiWg_700", "SR", 400, 600),
-    ("CMS-SUS-16-051", "T2tt_1000_50", "G", 400, 2000),
-    ("CMS-SUS-16-051", "T2tt_800_400", "compressed", 500, 4000),  # also chosen after the hardest emissions
+    ("common", "CMS-SUS-16-046", "TChiWg_700", "SR", 250, 600),
+    ("rare", "CMS-SUS-16-051", "T2tt_1000_50", "G", 300, 1500),
+    ("compressed", "CMS-SUS-16-051", "T2tt_800_400", "compressed", 400, 4000),
 ]
 
 
-def efficiency(analysis, engine, region, events, seed, workers):
-    tally = simulate(analysis, engine, Goal.of(analysis, events), seed=seed, workers=workers, cache=False)
-    return tally.efficiency(tally.regions[region].steps[:, -1])
+def total(paper, point, region, events, weighted, seed):
+    result = recast(
+        paper, point, region=region, events=events, weighted=weighted, seed=seed, jobs=1, cache=False
+    )
+    last = result.cutflow[region][-1]
+    return last.events, last.error
 
 
-def compare(paper, point, region, weighted_events, plain_events, seeds, workers):
-    analysis = load_analysis(paper)
-    plain = FastEngine.for_point(parse_point(point))
-    weighted = plain.for_rare_events(analysis.region(region).focus or analysis.focus)
-    ours = [efficiency(analysis, weighted, region, weighted_events, seed, workers) for seed in range(seeds)]
-    theirs = [efficiency(analysis, plain, region, plain_events, -1 - seed, workers) for seed in range(seeds)]
-    pulls = [(a - b) / math.hypot(da, db) for (a, da), (b, db) in zip(ours, theirs, strict=True)]
-    values, errors = zip(*ours, strict=True)
+def compare(kind, paper, point, region, weighted_events, plain_events, seeds, workers):
+    ours = list(workers.in_order(partial(total, paper, point, region, weighted_events, True), range(seeds)))
+    plain = list(
+        workers.in_order(partial(total, paper, point, region, plain_events, False), range(-seeds, 0))
+    )
+    # A plain run has so few passing events that its own error follows its value, so their mean error is used.
+    plain_error = math.sqrt(statistics.fmean(error**2 for _, error in plain))
+    pulls = [(a - b) / math.hypot(error, plain_error) for (a, error), (b, _) in zip(ours, plain, strict=True)]
+    (values, errors), plain_mean = zip(*ours, strict=True), statistics.fmean(value for value, _ in plain)
+    spread = statistics.stdev(values)
     return {
-        "region": f"{point} {region}",
-        "efficiency": statistics.fmean(value for value, _ in theirs),
-        "weighted_over_plain": sum(values) / sum(value for value, _ in theirs),
+        "kind": kind,
+        "region": f"{paper} {point} {region}",
+        "seeds": seeds,
+        "weighted_over_plain": statistics.fmean(values) / plain_mean,
+        "its_error": math.hypot(spread, plain_error) / plain_mean / math.sqrt(seeds),
         "pull_mean": statistics.fmean(pulls),
         "pull_width": statistics.stdev(pulls),
-        "weighted_spread_over_error": statistics.stdev(values)
-        / math.sqrt(statistics.fmean(e * e for e in errors)),
+        "spread_over_error": spread / math.sqrt(statistics.fmean(error**2 for error in errors)),
     }
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", type=int, default=40)
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--output", type=Path, default=Path(__file__).parent / "results" / "sampling.json")
     options = parser.parse_args()
+    rows = []
     with open_workers(options.jobs) as workers:
-        rows = [compare(*case, options.seeds, workers) for case in CASES]
+        for case in CASES:
+            rows.append(compare(*case, options.seeds, workers))
+            write_json(options.output, {"format_version": 1, "regions": rows})
     print_table(list(rows[0]), [list(row.values()) for row in rows])
     # Three standard errors of the mean and of the width.
     mean_limit, width_limit = 3 / math.sqrt(options.seeds), 3 / math.sqrt(2 * options.seeds)
