@@ -23,6 +23,8 @@ class Resource(Section):
     sha256: Text | None = None
     media_type: Text | None = None
     """What to ask a DOI for. HEPData gives an archive for `application/x-tar`, and otherwise its web page."""
+    member: Text | None = None
+    """The file's path in the tar archive that `url` gives. `sha256` is then the archive's."""
     regions: tuple[Text, ...] = ()
     """Those that `select` cannot fill without it. Solvers of their tasks get the file as an input."""
 
