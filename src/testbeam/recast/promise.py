@@ -57,7 +57,7 @@ def promise(targets: Sequence[Target], partons: Truth, seed: int) -> tuple[Float
     weight = np.abs(partons.weight)
     seen: dict[str, Events] = {}
     for analysis, goal in targets:
-        kind = f"{analysis.apparatus.name} {analysis.jets}"
+        kind = f"{analysis.apparatus!r} {analysis.jets}"
         if kind not in seen:
             seen[kind] = _ThreeViews(partons, analysis.apparatus, seed, _VIEWS).events(analysis.jets)
         selected, own = select_regions(analysis, seen[kind]), np.zeros(len(total))
