@@ -16,6 +16,12 @@ def test_a_tutorials_notebook_is_current_and_runs(page, tmp_path, monkeypatch, r
     notebook = nbformat.read(page.with_suffix(".ipynb"), 4)
     current = runpy.run_path(str(ROOT / "scripts/manual/notebooks.py"))["notebook_of"](page)
     assert notebook.cells == current.cells, "Run scripts/manual/notebooks.py"
+    # The published files that a user's first run would download.
+    if "TESTBEAM_RESOURCES" in page.read_text():
+        folders = [
+            request.getfixturevalue("shared_data") / "searches" / name for name in ("bdt", "likelihoods")
+        ]
+        monkeypatch.setenv("TESTBEAM_RESOURCES", ":".join(map(str, folders)))
     if "HIGGS_CSV" in page.read_text():
         monkeypatch.setenv(
             "HIGGS_CSV", str(next(request.getfixturevalue("shared_data").glob("higgsml/*.gz")))
