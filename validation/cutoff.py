@@ -3,7 +3,7 @@
     python validation/cutoff.py [--events 4000] [--jobs J] [--output FILE.json]
 
 It compares what a soft emission could change: isolation, jet vetoes, jet and dijet masses, taus and b tags.
-`direct` is the shower that ends at 2 GeV, and `resumed` the one that also pauses at 10 GeV. It takes about
+`direct` is the shower that ends at 1 GeV, and `resumed` the one that also pauses at 10 GeV. It takes about
 6 minutes of one core, and exits with status 1 if a quantity moves by more than 5% and three standard errors.
 """
 
@@ -38,7 +38,7 @@ POINTS = (
     "TSlepSlep_300_100",
 )
 POINTS += ("T5WW_1600_1590_60",)
-FULL_SHOWER = ("TimeShower:pTmin = 0.5", "SpaceShower:pTmin = 0.2")  # Pythia's defaults
+FULL_SHOWER = ("TimeShower:pTmin = 0.5",)  # Pythia's default
 LEAST_ENTRIES, MOST_SHIFT, CHUNK = 100, 0.05, 1000
 
 

@@ -11,8 +11,9 @@ from testbeam.events.particles import Record, Truth, read_truth
 from testbeam.generation.pythia import next_record, start_pythia
 from testbeam.generation.source import Source
 
-# Ending the showers at 2 GeV halves Pythia's time, and moves no yield (validation/cutoff.py).
-CUT_OFF = ("TimeShower:pTmin = 2", "SpaceShower:pTmin = 2")
+# Ending the final-state shower at 1 GeV halves Pythia's time. At 2 GeV, track vetoes would lose 5% too many
+# events, for little further gain (validation/cutoff.py).
+CUT_OFF = ("TimeShower:pTmin = 1",)
 _FIRST_OUTGOING = 5  # after the whole system, the beams and the incoming partons
 _THREAD = threading.local()
 
