@@ -34,6 +34,7 @@ def measured(outcome):
         ("contents", Contents(prompt="aaaa"), Contents(prompt="bbbb"), "prompt version: 2"),
         ("contents", Contents(inputs="aaaa"), Contents(inputs="bbbb"), "inputs version: 2"),
         ("contents", Contents(code="aaaa"), Contents(code="bbbb"), "code: bbbb"),
+        ("unenforced_limits", {}, {"memory": "no cgroups"}, "not enforced: memory"),
         ("paper_sha256", "aaaa", "bbbb", "paper version: 2"),
         ("versions", {"codex": "1"}, {"codex": "2"}, "codex version: 2"),
     ],

@@ -45,6 +45,7 @@ def identity_of(record: RunRecord, contents: Contents) -> Identity:
         "headers": contents.headers,
         "server": contents.server,
         "protocol": record.protocol.model_dump(mode="json") | {"mounts": contents.mounts},
+        "unenforced_limits": sorted(record.unenforced_limits),
         "programs": {name: version for name, version in record.versions.items() if name not in ignored},
         "manual": contents.manual,
         "code": contents.code,

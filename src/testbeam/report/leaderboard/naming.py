@@ -56,7 +56,8 @@ def describe(settings: Mapping[str, Any]) -> str:
 
 def _major_settings(setup: Mapping[str, Any], versions: Mapping[str, list[int]]) -> dict[str, Any]:
     settings = unusual(setup["protocol"])
-    for own in setup["agent_options"], setup["model_arguments"] or {}:
+    unenforced = {"not enforced": setup.get("unenforced_limits")}
+    for own in unenforced, setup["agent_options"], setup["model_arguments"] or {}:
         given = {key: value for key, value in own.items() if value not in (None, "", [], {})}
         settings |= {f"{key} (own)" if key in settings else key: value for key, value in given.items()}
     return settings | {f"{part} version": numbers for part, numbers in versions.items()}
