@@ -32,13 +32,13 @@ def efficiency(result):
     return result.regions["SR"].efficiency
 
 
+def ask_for_two_leptons(analysis):
+    text = analysis.read_text().replace("events.ptmiss.pt > 200)", "ak.num(events.leptons) >= 2)")
+    analysis.write_text("import awkward as ak\n" + text.replace("[200]", "[0]"))
+
+
 def test_a_forced_z_decay_applies_to_a_spectrum(run, analysis):
-    analysis.write_text(
-        "import awkward as ak\n"
-        + analysis.read_text()
-        .replace("events.ptmiss.pt > 200)", "ak.num(events.leptons) >= 2)")
-        .replace("[200]", "[0]")
-    )
+    ask_for_two_leptons(analysis)
     result = run(slha=WINOS + "DECAY 23 2.49\n 1 2 13 -13\n" + xsection(1000023, 1000024, 1), events=60)
     # Z → μμ alone has 3.4%.
     assert efficiency(result) > 0.5
@@ -201,3 +201,11 @@ def test_an_undecayed_neutral_particle_is_offered_as_invisible(run):
 def test_a_spectrum_beside_the_events_leaves_the_headers_other_tables(run):
     events = lhe([gluino_event()] * 10, f"<slha>\n{GLUINO_DECAY}</slha>")
     assert run(lhe=events, slha=Z_TO_NEUTRINOS).events == 10
+
+
+def test_a_forced_tau_decay_applies_to_a_spectrum(run, analysis):
+    ask_for_two_leptons(analysis)
+    text = "BLOCK MASS\n 1000015 400\n 1000022 1\nDECAY 1000015 1\n 1 2 15 1000022\n"
+    text += "DECAY 15 2.3e-12\n 1 3 13 -14 16\n" + xsection(1000015, -1000015, 1)
+    # Both taus give a lepton in 12% of natural decays.
+    assert efficiency(run(slha=text, events=50)) > 0.5

@@ -18,7 +18,7 @@ from testbeam.recast.engine import chunk_seed
 from testbeam.recast.event_files import FileTally, Reading, Simulated, pooled, tally_file
 from testbeam.recast.goal import Target
 from testbeam.recast.lhe_files import LheFile
-from testbeam.recast.options import Options
+from testbeam.recast.options import Options, Progress
 
 # They do not depend on the goal, so that another search or precision finds them in the cache.
 _FIRST_BATCHES, _LATER_BATCHES = (2_000, 10_000), 30_000
@@ -41,7 +41,8 @@ def simulate_process_card(
     with tempfile.TemporaryDirectory() as folder:
         try:
             for events, lhe, tables in _batches(run, Path(folder), options):
-                first = replace(reading, most_events=min(left, events))
+                say = partial(_say, reading.progress, lhe.name, path.name)
+                first = replace(reading, most_events=min(left, events), progress=say)
                 file = LheFile(lhe, first, tables or slha, qcut)
                 files[lhe], left = tally_file(file, first), left - events
                 # The runs are of one process, however much the few events of a last one let matching vary.
@@ -65,6 +66,10 @@ def simulate_process_card(
         for own, (goal, tally) in zip(so_far.warnings, states, strict=True)
     ]
     return replace(so_far, normalisation=normalisation, warnings=warnings)
+
+
+def _say(progress: Progress, scratch_name: str, card_name: str, text: str) -> None:
+    progress(text.replace(scratch_name, card_name))
 
 
 def _about_card(message: str, folder: str, card: Path) -> str:

@@ -35,8 +35,10 @@ def simulate_spectrum(
     parts = []
     for stratum in strata:
         events = stratum.events
-        # The sampling engine pays where few events pass, but cannot weigh pairs or change codes.
-        is_plain = len(spectrum.parts) <= MOST_PAIRS_APART and not events.codes and not events.invisible
+        # The sampling engine pays where few events pass. But it cannot weigh pairs or change codes, and it
+        # decays known particles in its own way.
+        is_plain = len(spectrum.parts) <= MOST_PAIRS_APART and not (events.codes or events.invisible)
+        is_plain &= spectrum.decays.tables.keys() <= spectrum.decays.reached
         engine = (
             FastEngine(events.source, options.weighted)
             if is_plain
