@@ -1,5 +1,6 @@
 import hashlib
 import io
+from types import SimpleNamespace
 
 import pikepdf
 import pytest
@@ -11,6 +12,29 @@ from testbeam.papers.content import add_footnote
 
 BODY = b"Wikipedia"
 SHA256 = hashlib.sha256(BODY).hexdigest()
+
+
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    monkeypatch.setattr("testbeam.download.time", SimpleNamespace(sleep=lambda seconds: None))
+
+
+@pytest.mark.parametrize(("status", "tries"), [(429, 4), (406, 4), (503, 4), (403, 1)])
+def test_only_a_busy_server_is_asked_again(server, tmp_path, status, tries):
+    server.files, server.status = {"/file": BODY}, status
+    with pytest.raises(UserError, match=str(status)):
+        download(f"{server.url}/file", tmp_path / "file", SHA256)
+    assert len(server.requests) == tries
+
+
+@pytest.mark.parametrize("fault", [{"status": 429}, {"bytes_withheld": 5}])
+def test_a_passing_fault_costs_only_a_pause(server, tmp_path, monkeypatch, fault):
+    def recover(seconds):
+        server.status, server.bytes_withheld = 200, 0
+
+    vars(server).update({"files": {"/file": BODY}} | fault)
+    monkeypatch.setattr("testbeam.download.time.sleep", recover)
+    assert download(f"{server.url}/file", tmp_path / "file", SHA256).read_bytes() == BODY
 
 
 def pdf_saying(text):
