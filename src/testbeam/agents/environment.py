@@ -72,6 +72,7 @@ def fill_workspace(workspace: Path, task: Task, protocol: Protocol, paper: Path 
 
 def _toolchain(protocol: Protocol) -> Provision:
     from testbeam.agents.tools import REMOVABLE, toolbox
+    from testbeam.agents.tools.public_data import public_data
 
     if unknown := set(protocol.without) - {*REMOVABLE, *_WHOLE_PARTS}:
         choices = ", ".join([*REMOVABLE, *_WHOLE_PARTS])
@@ -80,7 +81,8 @@ def _toolchain(protocol: Protocol) -> Provision:
         return Provision(manual=f"# Manual\n\n{_NO_TOOLCHAIN}")
     tools = toolbox(set(protocol.without) & set(REMOVABLE))
     mounts = [Mount(Path(source), str(target)) for target, source in tools.mounts.items()]
-    return Provision(mounts, list(map(str, tools.path)), tools.environment, tools.manual, tools.versions)
+    programs = Provision(mounts, list(map(str, tools.path)), tools.environment, tools.manual, tools.versions)
+    return programs + public_data() if protocol.network else programs
 
 
 def _own_folders(protocol: Protocol) -> Provision:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from testbeam.errors import UserError
 from testbeam.files import cache_dir
+from testbeam.toolchain.mirror import current_channel, without_secrets
 
 # Written last, so an environment without it is an interrupted install.
 RECEIPT = "testbeam-receipt.json"
@@ -27,11 +28,15 @@ class Environment:
     finishing_script: Path | None = None
     """Run once by the environment's own Python. A change in what it makes needs a new `revision`."""
     revision: int = 1
+    wheels: tuple[str, ...] = ()
+    """Pinned packages that only PyPI has. `specs` must hold pip, and all that they require."""
 
     @property
     def prefix(self) -> Path:
         """Other pins give another folder, so an upgrade never changes the programs under a running job."""
-        pins = json.dumps([self.revision, sorted(self.specs), sorted(self.without_dependencies)])
+        pins = json.dumps(
+            [self.revision, sorted(self.specs), sorted(self.without_dependencies), *self.wheels]
+        )
         return cache_dir("conda") / f"{self.name}-{hashlib.sha256(pins.encode()).hexdigest()[:8]}"
 
     @property
@@ -45,7 +50,10 @@ class Environment:
         must meet neither the caller's loop nor a later fork.
         """
         if not self.installed:
+            channel = current_channel()
             request = {
+                "channel": channel,
+                "wheels": self.wheels,
                 "prefix": str(self.prefix),
                 "specs": self.specs,
                 "without_dependencies": self.without_dependencies,
@@ -60,10 +68,12 @@ class Environment:
             )
             if not self.installed:
                 cause = child.stdout.strip() or f"the installer ended with status {child.returncode}"
+                shown = without_secrets(channel)
                 raise UserError(
-                    f"Could not install {self.name} from conda-forge: {cause}\n"
+                    f"Could not install {self.name} from {shown}: {cause.replace(channel, shown)}\n"
                     f"Check the network and the free space in {self.prefix.parent} (TESTBEAM_CACHE moves "
-                    "it), then run the same command again."
+                    "it), then run the same command again. "
+                    "`testbeam setup --conda-mirror URL` names a mirror."
                 )
         return self.prefix
 

@@ -19,8 +19,9 @@ from rattler.install import InstallerReporter
 from testbeam.errors import UserError
 from testbeam.files import write_json
 from testbeam.toolchain.conda import FORMAT_VERSION, RECEIPT, host_variables
+from testbeam.toolchain.mirror import without_secrets
 
-CHANNELS = ["conda-forge"]
+RETRIES = 5
 FAILURES = (
     exceptions.FetchRepoDataError,
     exceptions.GatewayError,
@@ -39,6 +40,8 @@ class Request:
     specs: Sequence[str]
     without_dependencies: Sequence[str]
     finishing_script: str | None
+    channel: str
+    wheels: Sequence[str]
 
 
 def say(message: str) -> None:
@@ -64,13 +67,13 @@ def virtual_packages() -> list[rattler.VirtualPackage]:
     return rattler.VirtualPackage.detect(rattler.VirtualPackageOverrides(archspec=generic))
 
 
-async def resolve(
-    specs: Sequence[str], without_dependencies: Sequence[str], downloads: Path
-) -> list[rattler.RepoDataRecord]:
-    gateway = rattler.Gateway(cache_dir=downloads / "index")
-    records = await rattler.solve(CHANNELS, specs, gateway=gateway, virtual_packages=virtual_packages())
-    for spec in without_dependencies:
-        found = await gateway.query(CHANNELS, [rattler.Subdir.current(), "noarch"], [spec], recursive=False)
+async def resolve(request: Request, client: rattler.Client, downloads: Path) -> list[rattler.RepoDataRecord]:
+    channels, gateway = [request.channel], rattler.Gateway(cache_dir=downloads / "index", client=client)
+    records = await rattler.solve(
+        channels, request.specs, gateway=gateway, virtual_packages=virtual_packages()
+    )
+    for spec in request.without_dependencies:
+        found = await gateway.query(channels, [rattler.Subdir.current(), "noarch"], [spec], recursive=False)
         builds = [record for subdir in found for record in subdir]
         if not builds:
             raise UserError(f"it has no build of {spec} for {rattler.Subdir.current()}")
@@ -82,13 +85,16 @@ async def link(request: Request) -> dict[str, str]:
     """Download and link the packages, and return their versions."""
     prefix = Path(request.prefix)
     downloads = prefix.parent / "downloads"
-    records = await resolve(request.specs, request.without_dependencies, downloads)
+    client = rattler.Client.default_client(max_retries=RETRIES)
+    records = await resolve(request, client, downloads)
     megabytes = sum(record.size or 0 for record in records) / 1e6
-    say(f"Installing {len(records)} packages from conda-forge ({megabytes:,.0f} MB) into {prefix}")
+    source = without_secrets(request.channel)
+    say(f"Installing {len(records)} packages from {source} ({megabytes:,.0f} MB) into {prefix}")
     await rattler.install(
         records,
         prefix,
         cache_dir=downloads / "packages",
+        client=client,
         execute_link_scripts=False,
         show_progress=sys.stderr.isatty(),
         # The protocol's other methods do nothing by default, which mypy takes for abstract.
@@ -102,6 +108,11 @@ def install(request: Request) -> None:
     # Packages have their prefix written into them, so they cannot be built aside and then renamed.
     shutil.rmtree(prefix, ignore_errors=True)
     versions = asyncio.run(link(request))
+    if request.wheels:
+        # With the user's own settings for pip, which name the site's mirror of PyPI.
+        pip = [str(prefix / "bin" / "python"), "-P", "-s", "-m", "pip", "install", "--quiet", "--no-deps"]
+        pip += ["--only-binary=:all:", "--no-user", "--ignore-installed", "--root-user-action=ignore"]
+        subprocess.run([*pip, *request.wheels], stdout=sys.stderr, check=True)
     if request.finishing_script:
         command = [str(prefix / "bin" / "python"), "-P", request.finishing_script]
         subprocess.run(command, env=host_variables(prefix), stdout=sys.stderr, check=True)

@@ -1,6 +1,7 @@
 """Generate hard processes with MadGraph at leading order, into an LHE file."""
 
 import os
+import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from testbeam.formats.slha import read_slha
 from testbeam.programs.madgraph_run import MadGraphJob, write_lhe
 
 NAME = "madgraph"
+_RELATIVE_MODEL = re.compile(r"^(\s*import\s+model\s+)(?=\.\.?/)", re.MULTILINE)
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,7 +38,11 @@ def _setting(text: str) -> tuple[str, str]:
 
 def madgraph_job(options: Namespace, events: int, seed: int) -> MadGraphJob:
     spectrum = read_slha(options.spectrum) if options.spectrum else None
-    return MadGraphJob(read_text(options.card), events, seed, spectrum, dict(options.set), options.cores)
+    # MadGraph runs in a scratch folder, where a path from the card's own would lead nowhere.
+    card = _RELATIVE_MODEL.sub(
+        lambda line: f"{line[1]}{options.card.resolve().parent}/", read_text(options.card)
+    )
+    return MadGraphJob(card, events, seed, spectrum, dict(options.set), options.cores)
 
 
 def run(options: Namespace) -> None:
