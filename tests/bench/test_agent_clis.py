@@ -98,3 +98,21 @@ def test_the_forge_on_path_is_given_its_model_and_the_runs_limits(run, model, se
     settings = tomllib.loads((summary["dir"] / "workspace" / "seen.toml").read_text())
     assert min(settings[name] for name in ("tool_timeout_secs", "max_requests_per_turn")) >= 3600
     assert "Read TASK.md" in str(server.requests)
+
+
+@pytest.mark.parametrize(
+    ("agent", "key", "model", "words"),
+    [
+        ("claude-code", None, "rehearsal", "answered one call of"),
+        ("claude-code", "wrong", "rehearsal", "invalid API key"),
+        ("react", None, "misspelt", "no such model"),
+    ],
+)
+def test_doctor_makes_one_call_and_says_what_is_wrong(cli, rehearsal, monkeypatch, agent, key, model, words):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", key or rehearsal.KEY)
+    with rehearsal.Vendor(rehearsal.script(rehearsal.Waits(0, 0, 0))) as vendor:
+        flags = ["--agent", agent, "--model", f"anthropic/{model}", "--model-base-url", vendor.url]
+        outcome = cli("doctor", *flags, "--json")
+    (finding,) = outcome.json["programs"]
+    assert words in finding["detail"]
+    assert (outcome.code, vendor.usage["calls"]) == ((0, 1) if "answered" in words else (1, 0))

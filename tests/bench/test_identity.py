@@ -50,6 +50,13 @@ CHANGES_NO_RESULT = {
     "--prices": ["--prices", "prices.json"],
     "--audit": ["--no-audit"],
     "--json": ["--json"],
+    # These only say where to look. The task and the solver's files that come of it count by their content.
+    "--searches": ["--searches", "nothing"],
+    "--models": ["--models", "nothing"],
+    # What a file sets counts as its flags do.
+    "--config": ["--config", "empty.toml"],
+    "--slurm": ["--slurm"],
+    "--slurm-option": ["--slurm", "--slurm-option", "qos=long"],
 }
 # `start --name` is stored as the agent.
 ONLY_OF_START = {"--name"}
@@ -78,6 +85,9 @@ def identity(cli, task, monkeypatch, tmp_path):
     monkeypatch.setattr(plan, "_install", lambda *_: {})
     monkeypatch.setattr(plan, "paper_for", paper_for)
     monkeypatch.setattr("os.sched_getaffinity", lambda pid: {0, 1})
+    monkeypatch.setattr("testbeam.bench.slurm.Slurm", lambda *_: None)
+    write_text(tmp_path / "empty.toml", "")
+    (tmp_path / "nothing").mkdir()
     write_text(tmp_path / "own" / "go.sh", "echo one")
     own_task(tmp_path / "tasks", task)
     prices = dict.fromkeys(["input", "output", "input_cache_read", "input_cache_write"], 1)

@@ -46,6 +46,8 @@ class Request:
     tasks_dir: Path | None = None
     papers_dir: Path | None = None
     seed: int = 1
+    submits: bool = False
+    """The runs go to a cluster, so this machine needs neither their cores nor their sandbox."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,9 @@ class Plan:
 def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
     tasks = select_tasks(request.tasks, request.tasks_dir)
     kind = load_agent(request.agent) if request.agent else None
-    protocol = _with_cores(kind.complete_protocol(request.protocol) if kind else request.protocol)
+    protocol = _with_cores(
+        kind.complete_protocol(request.protocol) if kind else request.protocol, request.submits
+    )
     options = kind.complete_options(request.options) if kind else {}
     _check_folders(request, protocol, options.get("files"), out)
     papers = {}
@@ -130,7 +134,7 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
             )
     hidden = [folder for folder in (out, request.tasks_dir, request.papers_dir, cache_dir()) if folder]
     shared = shared_contents(kind, protocol, options, request.model, hidden)
-    versions = _install(protocol, kind)
+    versions = _install(protocol, kind, request.submits)
     plans = []
     for task in tasks:
         own = protocol.model_copy(update={"wall_s": request.wall_s or task.time_limit_s})
@@ -139,9 +143,9 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
     return plans
 
 
-def _with_cores(protocol: Protocol) -> Protocol:
+def _with_cores(protocol: Protocol, elsewhere: bool) -> Protocol:
     available = len(os.sched_getaffinity(0))
-    if protocol.cores and protocol.cores > available:
+    if protocol.cores and protocol.cores > available and not elsewhere:
         raise UserError(f"--cores {protocol.cores}: only {available} are available here.")
     return protocol.model_copy(update={"cores": protocol.cores or min(available, DEFAULT_CORES)})
 
@@ -158,16 +162,22 @@ def _check_folders(request: Request, protocol: Protocol, files: str | None, out:
                 raise UserError(f"--mount {mount}: lies among {name}, which an agent must not see.")
 
 
-def _install(protocol: Protocol, kind: AgentKind | None) -> dict[str, str]:
+def _install(protocol: Protocol, kind: AgentKind | None, elsewhere: bool) -> dict[str, str]:
     """Install what the runs need, prove that their sandbox opens, and return the versions."""
-    open_sandbox(Protocol(without=("toolchain",), sandbox=protocol.sandbox), None).close()
+    engine = {}
+    if not elsewhere:
+        open_sandbox(Protocol(without=("toolchain",), sandbox=protocol.sandbox), None).close()
     own = kind.provide() if kind else None
-    open_sandbox(protocol, None, extra=own).close()
+    if not elsewhere:
+        open_sandbox(protocol, None, extra=own).close()
+    # Asking for it installs bubblewrap, which a node without a network could not do.
+    if not elsewhere or protocol.sandbox == "bubblewrap":
+        engine[str(protocol.sandbox)] = launcher_for(protocol.sandbox).version()
     return {
         "testbeam": __version__,
         "host_python": platform.python_version(),
         "system": platform.platform(),
-        protocol.sandbox: launcher_for(protocol.sandbox).version(),
+        **engine,
         **{name: metadata.version(name) for name in ("inspect-ai", "inspect-swe")},
         **provide(protocol).versions,
         **(own.versions if own else {}),

@@ -3,6 +3,7 @@
 import os
 import time
 import uuid
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,7 @@ RETRY_PAUSE_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
-class _Run:
+class Run:
     plan: Plan
     epoch: int
     folder: Path
@@ -54,6 +55,7 @@ def run_request(
     retries: int = DEFAULT_RETRIES,
     audit: bool = True,
     progress: Progress,
+    dispatch: Callable[[Sequence[Run], Progress], None] | None = None,
 ) -> list[Path]:
     """The folders of the request's runs. With several jobs, `progress` must be a module's function."""
     _check_model(request)
@@ -66,9 +68,12 @@ def run_request(
     # Epoch by epoch, so that an evaluation that is cut short covers the tasks evenly.
     wanted = [(plan, epoch) for epoch in range(1, epochs + 1) for plan in plans]
     runs = [
-        _Run(plan, epoch, stored.folder_for(plan, epoch), f"[{number}/{len(wanted)}]", retries, audit)
+        Run(plan, epoch, stored.folder_for(plan, epoch), f"[{number}/{len(wanted)}]", retries, audit)
         for number, (plan, epoch) in enumerate(wanted, start=1)
     ]
+    if dispatch:
+        dispatch(runs, progress)
+        return [run.folder for run in runs]
     cores, available = plans[0].protocol.cores or 1, len(os.sched_getaffinity(0))
     jobs = min(jobs or available // cores, len(runs))
     if jobs * cores > available:
@@ -77,9 +82,9 @@ def run_request(
         )
     if jobs == 1:
         for run in runs:
-            _complete(run, progress)
+            complete_run(run, progress)
     else:
-        run_in_processes([partial(_complete, run, progress) for run in runs], jobs, cores)
+        run_in_processes([partial(complete_run, run, progress) for run in runs], jobs, cores)
     return [run.folder for run in runs]
 
 
@@ -93,7 +98,7 @@ def _check_model(request: Request) -> None:
         raise UserError("--cost-limit cannot be enforced without a model's prices. Give them with --prices.")
 
 
-def _complete(run: _Run, show: Progress) -> None:
+def complete_run(run: Run, show: Progress) -> None:
     """One run's trouble does not stop the others. What it leaves undone, the same command does later."""
 
     def progress(line: str) -> None:
@@ -105,7 +110,7 @@ def _complete(run: _Run, show: Progress) -> None:
         progress(f"error: {error}")
 
 
-def _run_score_and_audit(run: _Run, progress: Progress) -> None:
+def _run_score_and_audit(run: Run, progress: Progress) -> None:
     # The same command in another terminal waits here, and then finds the run finished.
     with FileLock(run.folder.with_name(ATTEMPTS) / f"{run.folder.name}.lock"):
         record = _stored_record(run, progress)
@@ -122,7 +127,7 @@ def _run_score_and_audit(run: _Run, progress: Progress) -> None:
             audit_run(run.folder, progress)
 
 
-def _stored_record(run: _Run, progress: Progress) -> RunRecord | None:
+def _stored_record(run: Run, progress: Progress) -> RunRecord | None:
     try:
         return read_record(run.folder) if is_run(run.folder) else None
     except DamagedRecord as error:
@@ -130,7 +135,7 @@ def _stored_record(run: _Run, progress: Progress) -> RunRecord | None:
         return run.plan.new_record(run.epoch).model_copy(update={"error": "Its record was damaged."})
 
 
-def _attempt_with_retries(run: _Run, earlier: RunRecord | None, progress: Progress) -> RunRecord:
+def _attempt_with_retries(run: Run, earlier: RunRecord | None, progress: Progress) -> RunRecord:
     retry = 0
     while True:
         require_room(run.folder.parent)
@@ -156,7 +161,7 @@ def _attempt_with_retries(run: _Run, earlier: RunRecord | None, progress: Progre
         earlier, retry = record, retry + 1
 
 
-def _add_price(run: _Run, record: RunRecord, progress: Progress) -> None:
+def _add_price(run: Run, record: RunRecord, progress: Progress) -> None:
     """Prices that come after a run still give its cost."""
     model, usage = run.plan.request.model, record.usage
     if model and model.prices and usage and record.prices != model.prices.model_dump():

@@ -1,5 +1,6 @@
-"""What `run` and `start` share: the flags of a protocol, and the table of results."""
+"""What `run`, `start` and `doctor` share: the flags of a protocol and a model, and the table of results."""
 
+import json
 import math
 import re
 from collections.abc import Sequence
@@ -11,8 +12,10 @@ import typer
 from testbeam.cli.output import print_table, progress
 
 if TYPE_CHECKING:
+    from testbeam.agents.models import ModelChoice
     from testbeam.agents.protocol import Protocol
 
+PAIR = "NAME=VALUE"
 _DURATION = re.compile(r"(?:(\d+\.?\d*)h)?(?:(\d+\.?\d*)m(?:in)?)?(?:(\d+\.?\d*)s)?")
 _LONGEST_SECONDS = 365 * 86400
 
@@ -33,6 +36,11 @@ def positive(number: float | None) -> float | None:
 
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder that gets a folder for each run.")]
+Model = Annotated[str | None, typer.Option(metavar="M", help="Inspect's name: PROVIDER/MODEL.")]
+ModelBaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")]
+ModelArguments = Annotated[
+    list[str] | None, typer.Option(metavar=PAIR, help="Such as reasoning_effort=high.")
+]
 Papers = Annotated[Path | None, typer.Option(metavar="DIR", help="Take the papers from here, not arXiv.")]
 FullPaper = Annotated[bool, typer.Option("--full-paper", help="Leave the answers in the paper.")]
 Network = Annotated[bool, typer.Option("--network", help="Open the host's network, and web search.")]
@@ -68,6 +76,32 @@ def make_protocol(mounts: Sequence[Path] | None, sandbox: str | None = None, **f
     for what_happens in launcher_for(sandbox).unenforced.values():
         progress(f"note: {what_happens}")
     return Protocol(mounts=folders, sandbox=choose_engine(sandbox), **given)
+
+
+def model_choice(
+    name: str | None, base_url: str | None, arguments: list[str] | None, prices: Path | None
+) -> "ModelChoice | None":
+    from testbeam.agents.models import ModelChoice, read_prices
+
+    if name is None:
+        if base_url or arguments or prices:
+            raise typer.BadParameter("--model-base-url, --model-arg and --prices need --model.")
+        return None
+    values = {key: typed(text) for key, text in pairs(arguments, "--model-arg").items()}
+    return ModelChoice(name, base_url, values, read_prices(prices, name) if prices else None)
+
+
+def pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
+    if wrong := [text for text in texts or () if "=" not in text]:
+        raise typer.BadParameter(f"{wrong[0]!r} is not {PAIR}.", param_hint=flag)
+    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
+
+
+def typed(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text, parse_constant=str)
+    except ValueError:
+        return text
 
 
 def summary(run_dir: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from testbeam.agents.tools.assembly import PLACE, toolbox
 from testbeam.errors import UserError
@@ -11,11 +12,15 @@ from testbeam.files import read_text
 from testbeam.formats.slha import read_slha
 from testbeam.programs import delphes_run, madgraph_run
 from testbeam.sandbox import Mount, Sandbox
-from testbeam.sandbox.bubblewrap import find_bubblewrap, version_of
+from testbeam.sandbox.engines import launcher_for
+from testbeam.sandbox.spec import Engine
 from testbeam.toolchain.conda import host_variables
 from testbeam.toolchain.programs import program_versions, toolchain
 from testbeam.toolchain.pythia import PythiaJob, write_hepmc
 from testbeam.toolchain.running import Runner
+
+if TYPE_CHECKING:
+    from testbeam.agents.models import ModelChoice
 
 _EVENTS = 10
 _CARDS = Path(__file__).with_name("cards")
@@ -51,24 +56,36 @@ class Finding:
     detail: str = ""
 
 
-def installed() -> list[Finding]:
+def installed(engine: Engine = "bubblewrap") -> list[Finding]:
     """Install whatever is missing."""
     programs = [
         Finding(name, version, "installed") for name, version in program_versions(toolchain()).items()
     ]
-    return [*programs, _attempt("bubblewrap", "installed", lambda: str(find_bubblewrap()))]
+    return [
+        *programs,
+        _attempt(engine, "installed", lambda: " ".join(launcher_for(engine).unenforced.values())),
+    ]
 
 
-def examine() -> Iterator[Finding]:
+def examine_agent(agent: str, model: "ModelChoice", engine: Engine) -> Finding:
+    from testbeam.agents.first_call import make_first_call
+
+    try:
+        return Finding(agent, None, "ok", make_first_call(agent, model, engine))
+    except UserError as error:
+        return Finding(agent, None, "failed", str(error))
+
+
+def examine(engine: Engine = "bubblewrap") -> Iterator[Finding]:
     with tempfile.TemporaryDirectory(prefix="testbeam-") as scratch:
         checks = _Checks(Path(scratch))
-        steps = {
+        steps: dict[str, Callable[[], str]] = {
             "madgraph": checks.madgraph,
             "pythia": checks.pythia,
             "hepmc3": checks.hepmc3,
             "delphes": checks.delphes,
             "python": checks.python,
-            "bubblewrap": _check_sandbox,
+            engine: lambda: _check_sandbox(engine),
         }
         for name, step in steps.items():
             yield _attempt(name, "ok", step)
@@ -77,7 +94,7 @@ def examine() -> Iterator[Finding]:
 def _attempt(name: str, success: str, step: Callable[[], str]) -> Finding:
     version = program_versions(toolchain()).get(name)
     try:
-        version = version or ".".join(map(str, version_of(find_bubblewrap())))
+        version = version or launcher_for(name).version()
         return Finding(name, version, success, step())
     except (UserError, OSError) as error:
         return Finding(name, version, "failed", str(error))
@@ -120,11 +137,11 @@ class _Checks:
         return _EVENTS
 
 
-def _check_sandbox() -> str:
+def _check_sandbox(engine: Engine) -> str:
     tools = toolbox()
     mounts = [Mount(source, place) for place, source in tools.mounts.items()]
     cards = f"{PLACE}/cards/pythia.cmnd --spectrum {PLACE}/cards/spectrum.slha"
-    with Sandbox(mounts=mounts, path=tools.path, env=tools.environment) as box:
+    with Sandbox(mounts=mounts, path=tools.path, env=tools.environment, engine=engine) as box:
         result = box.run(f"simulate pythia {cards} --events {_EVENTS} --out events.hepmc", timeout=300)
     if not result.ok:
         raise UserError(f"`simulate` failed in the sandbox: {result.stderr.decode(errors='replace')[-1000:]}")

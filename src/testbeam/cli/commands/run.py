@@ -1,41 +1,59 @@
 """`testbeam run`."""
 
-import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from testbeam.cli import run_options as shared
 from testbeam.cli.commands.tasks import TasksDir
+from testbeam.cli.folders import ModelsDir, SearchesDir
 from testbeam.cli.output import JsonFlag, print_json, progress
 from testbeam.errors import UserError
-
-if TYPE_CHECKING:
-    from testbeam.agents.models import ModelChoice
 
 app = typer.Typer()
 
 _AGENT_HELP = "reference, command, react, grounded, claude-code, codex, opencode, gemini-cli or forge."
-_PAIR = "NAME=VALUE"
+_PAIR = shared.PAIR
+
+
+def _take_defaults(context: typer.Context, path: Path | None) -> Path | None:
+    if path:
+        from testbeam.cli.run_config import read_run_config
+
+        context.default_map = read_run_config(path)
+    return path
+
+
+def _with_config(context: typer.Context, name: str, given: list[Any] | None) -> list[Any]:
+    """A repeated flag adds to the file's list. Were it to replace it, a setting could vanish unseen."""
+    return [*(context.default_map or {}).get(name, ()), *(given or ())]
 
 
 @app.command()
 def run(
+    context: typer.Context,
     tasks: Annotated[list[str], typer.Argument(metavar="TASK", help="Task ids, or cms for the main ten.")],
     agent: Annotated[str, typer.Option(metavar="NAME", help=_AGENT_HELP)],
     out: shared.Out,
-    model: Annotated[str | None, typer.Option(metavar="M", help="Inspect's name: PROVIDER/MODEL.")] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", is_eager=True, callback=_take_defaults, help="These options, in TOML or YAML."
+        ),
+    ] = None,
+    model: shared.Model = None,
     epochs: Annotated[int, typer.Option(min=1, max=10_000, help="Runs of each task.")] = 1,
     command: Annotated[str | None, typer.Option(metavar="CMD", help="What --agent command runs.")] = None,
     files: Annotated[Path | None, typer.Option(metavar="DIR", help="Copied in for --agent command.")] = None,
     option: Annotated[list[str] | None, typer.Option(metavar=_PAIR, help="An option of the agent.")] = None,
-    model_base_url: Annotated[str | None, typer.Option(metavar="URL", help="The model's server.")] = None,
-    model_arg: Annotated[
-        list[str] | None, typer.Option(metavar=_PAIR, help="Such as reasoning_effort=high.")
-    ] = None,
+    model_base_url: shared.ModelBaseUrl = None,
+    model_arg: shared.ModelArguments = None,
     prices: Annotated[Path | None, typer.Option(metavar="FILE", help="Dollars per million tokens.")] = None,
     tasks_dir: TasksDir = None,
+    searches: SearchesDir = None,
+    models: ModelsDir = None,
     papers: shared.Papers = None,
     full_paper: shared.FullPaper = False,
     network: shared.Network = False,
@@ -52,6 +70,10 @@ def run(
     jobs: Annotated[int | None, typer.Option(min=1, help="Runs at once. Default: as many as fit.")] = None,
     retries: Annotated[int, typer.Option(min=0, help="Repeats after a failure of the infrastructure.")] = 2,
     sandbox: shared.SandboxEngine = None,
+    slurm: Annotated[bool, typer.Option(help="Submit each run, with its audit, as a SLURM job.")] = False,
+    slurm_option: Annotated[
+        list[str] | None, typer.Option(metavar=_PAIR, help="For sbatch, such as partition=long.")
+    ] = None,
     seed: shared.Seed = 1,
     audit: shared.Audit = True,
     as_json: JsonFlag = False,
@@ -60,16 +82,36 @@ def run(
     from testbeam.bench.plan import Request
     from testbeam.bench.runner import run_request
 
+    if slurm_option and not slurm and not config:
+        raise typer.BadParameter("--slurm-option needs --slurm.")
+    added = partial(_with_config, context)
     own = {"command": command, "files": files and str(files.resolve())}
-    options = _pairs(option, "--option") | {name: str(value) for name, value in own.items() if value}
+    options = shared.pairs(added("option", option), "--option")
+    options |= {name: str(value) for name, value in own.items() if value}
     protocol = shared.make_protocol(
-        mount, network=network, full_paper=full_paper, without=without, aids=aids, cores=cores,
-        memory_gb=memory_gb, sandbox=sandbox, token_limit=token_limit, cost_limit_usd=cost_limit,
+        list(map(Path, added("mount", mount))), network=network, full_paper=full_paper,
+        without=added("without", without), aids=added("aids", aids), cores=cores, memory_gb=memory_gb,
+        sandbox=sandbox, token_limit=token_limit, cost_limit_usd=cost_limit,
     )  # fmt: skip
-    choice = _model_choice(model, model_base_url, _pairs(model_arg, "--model-arg"), prices)
-    request = Request(tasks, agent.lower(), protocol, time_limit, options, choice, tasks_dir, papers, seed)
+    choice = shared.model_choice(model, model_base_url, added("model_arg", model_arg), prices)
+    request = Request(
+        tasks, agent.lower(), protocol, time_limit, options, choice, tasks_dir, papers, seed, slurm
+    )
+    cluster = None
+    if slurm:
+        from testbeam.bench.slurm import Slurm
+
+        site = [text if "=" in text else f"{text}=" for text in added("slurm_option", slurm_option)]
+        cluster = Slurm(shared.pairs(site, "--slurm-option"), jobs)
     folders = run_request(
-        request, out, epochs=epochs, jobs=jobs, retries=retries, audit=audit, progress=progress
+        request,
+        out,
+        epochs=epochs,
+        jobs=jobs,
+        retries=retries,
+        audit=audit,
+        progress=progress,
+        dispatch=cluster,
     )
     runs = list(map(shared.summary, folders))
     if as_json:
@@ -82,29 +124,3 @@ def run(
         )
     if undone := sum(each["valid"] is None or (audit and not each["verdict"]) for each in runs):
         raise UserError(f"{undone} of {len(runs)} runs lack a score or an audit. The same command adds it.")
-
-
-def _model_choice(
-    name: str | None, base_url: str | None, arguments: dict[str, str], prices: Path | None
-) -> "ModelChoice | None":
-    from testbeam.agents.models import ModelChoice, read_prices
-
-    if name is None:
-        if base_url or arguments or prices:
-            raise typer.BadParameter("--model-base-url, --model-arg and --prices need --model.")
-        return None
-    values = {key: _typed(text) for key, text in arguments.items()}
-    return ModelChoice(name, base_url, values, read_prices(prices, name) if prices else None)
-
-
-def _pairs(texts: list[str] | None, flag: str) -> dict[str, str]:
-    if wrong := [text for text in texts or () if "=" not in text]:
-        raise typer.BadParameter(f"{wrong[0]!r} is not {_PAIR}.", param_hint=flag)
-    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
-
-
-def _typed(text: str) -> Any:
-    try:
-        return json.loads(text.lower() if text in ("True", "False") else text, parse_constant=str)
-    except ValueError:
-        return text

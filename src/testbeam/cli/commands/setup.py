@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from testbeam.cli import run_options as shared
 from testbeam.cli.output import JsonFlag, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -13,21 +14,50 @@ app = typer.Typer()
 
 
 @app.command()
-def setup(as_json: JsonFlag = False) -> None:
+def setup(
+    conda_mirror: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Your site's copy of conda-forge. Later installs use it too."),
+    ] = None,
+    sandbox: shared.SandboxEngine = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Install MadGraph, Pythia, Delphes and the sandbox into your cache. No root is needed."""
     from testbeam.agents.tools.doctor import installed
+    from testbeam.sandbox.engines import choose_engine
+    from testbeam.toolchain.mirror import using_mirror
 
-    _report(installed(), as_json)
+    with using_mirror(conda_mirror):
+        findings = installed(choose_engine(sandbox))
+    _report(findings, as_json)
 
 
 @app.command()
-def doctor(as_json: JsonFlag = False) -> None:
-    """Check MadGraph, Pythia, Delphes and the sandbox by making a few events with each."""
-    from testbeam.agents.tools.doctor import examine
+def doctor(
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Check only that it reaches --model.")
+    ] = None,
+    model: shared.Model = None,
+    model_base_url: shared.ModelBaseUrl = None,
+    model_arg: shared.ModelArguments = None,
+    sandbox: shared.SandboxEngine = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a few events with each program and in the sandbox, or one real call from an agent to its model."""
+    from testbeam.agents.tools.doctor import examine, examine_agent
+    from testbeam.sandbox.engines import choose_engine
 
+    engine, choice = choose_engine(sandbox), shared.model_choice(model, model_base_url, model_arg, None)
+    if choice:
+        name = (agent or "react").lower()
+        progress(f"Starting {name} in the sandbox, for one call to {choice.name}")
+        _report([examine_agent(name, choice, engine)], as_json, of_programs=False)
+        return
+    if agent:
+        raise typer.BadParameter("--agent needs --model.")
     progress("Making a few events with each program, in about half a minute")
     findings = []
-    for finding in examine():
+    for finding in examine(engine):
         progress(f"  {finding.name}: {finding.state}")
         findings.append(finding)
     _report(findings, as_json)
@@ -44,7 +74,7 @@ def delphes_card(
     print(tuned_card(find_detector(detector or RELEASED_DETECTOR)), end="")
 
 
-def _report(findings: Sequence["Finding"], as_json: bool) -> None:
+def _report(findings: Sequence["Finding"], as_json: bool, of_programs: bool = True) -> None:
     from testbeam.toolchain.programs import toolchain
 
     prefix = toolchain().prefix
@@ -53,6 +83,7 @@ def _report(findings: Sequence["Finding"], as_json: bool) -> None:
         print_json({"ok": ok, "prefix": str(prefix), "programs": [asdict(finding) for finding in findings]})
     else:
         print_table(("program", "version", "state", ""), map(astuple, findings))
+    if of_programs and not as_json:
         print(f"The programs are in {prefix}. Remove that folder to have them installed afresh.")
     if not ok:
         raise typer.Exit(1)
