@@ -2,14 +2,14 @@
 
     python validation/exclusion.py MAPS [--out docs/figures] [--jobs J]
 
-MAPS is as for limit_maps.py. CMS's contours are where its published limits meet the NLO+NLL cross section.
+MAPS is as for contours.py. CMS's contours are where its published limits meet the NLO+NLL cross section.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from limit_maps import read_map
+from contours import read_map
 
 from testbeam.cli.output import progress
 from testbeam.figures import saved_figure

@@ -1,76 +1,48 @@
-"""What Pythia's radiation, against MadGraph's matched jets, does to the compressed region of CMS-SUS-16-051.
+"""Compare the radiation off a pair of top squarks in the fast engine with MadGraph's matched jets.
 
-    python validation/radiation.py [--out docs/figures] [--jobs J]
+    python validation/radiation.py [--point T2tt_500_325] [--events 5000] [--extra-jets 1]
 
-Matched events are too slow to fill the region. So one set of the fast engine's events is reweighted, in the
-number of radiated jets and the pair's pT, by the ratio of each other sample to Pythia's in the same detector.
+It prints the share of events whose pair has a pT above some multiples of the mass. A signal with a small mass
+gap passes a cut on pTmiss only in that tail.
 """
 
 import argparse
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from testbeam.generation.engine import FastEngine
 
 from testbeam.cli.output import print_table
-from testbeam.files import write_json
+from testbeam.detectors.lookup import find_detector
+from testbeam.generation.hard_events import hard_events
+from testbeam.generation.radiation import with_matched_tail
+from testbeam.generation.rare_decays import NATURAL
+from testbeam.generation.source import Source
 from testbeam.models.lookup import parse_point
-from testbeam.programs.delphes_engine import DelphesEngine
 from testbeam.programs.madgraph_engine import MadGraphEngine
-from testbeam.recast import recast
-from testbeam.recast.loading import load_analysis
-from testbeam.selection import isr_jet_weights
 
-POINT, REGION, EVENTS = "T2tt_800_400", "compressed", 4000
-JET_EDGES, PT_EDGES = [1, 2, 3], [150, 350]
-CELLS = (len(JET_EDGES) + 1) * (len(PT_EDGES) + 1)
-
-
-def cell(events):
-    return np.digitize(events.isr_jets, JET_EDGES) * (len(PT_EDGES) + 1) + np.digitize(
-        events.pair_pt, PT_EDGES
-    )
-
-
-def ratio(sample, base):
-    shares = [(np.bincount(cell(events), minlength=CELLS) + 1) / len(events) for events in (sample, base)]
-    return shares[0] / shares[1]
-
-
-def total(reweight, jobs):
-    analysis = replace(load_analysis("CMS-SUS-16-051"), reweight=reweight)
-    return sum(recast(analysis, POINT, events=20_000, jobs=jobs).regions[REGION].yields)
+MULTIPLES = (0.2, 0.6, 1.0, 1.3, 1.6)
+SHOWERED = 20_000
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--out", type=Path, default=Path("docs/figures"))
-    parser.add_argument("--jobs", type=int)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--point", default="T2tt_500_325")
+    parser.add_argument("--events", type=int, default=5000, help="of MadGraph; 0 leaves it out")
+    parser.add_argument("--extra-jets", type=int, default=1)
     options = parser.parse_args()
-    point = parse_point(POINT)
-    fast = FastEngine.for_point(point)
-    default = replace(fast, settings=(*fast.settings, "SpaceShower:pTdampFudge = 1"))
-    engines = (fast, default, DelphesEngine(point), MadGraphEngine(point))
-    ours, damped, delphes, matched = (engine.generate(EVENTS, 1).events for engine in engines)
-    samples = {
-        "Pythia's default damping": (damped, ratio(damped, ours)),
-        "the fast engine": (ours, np.ones(CELLS)),
-        "the fast engine's Pythia, in Delphes": (delphes, np.ones(CELLS)),
-        "MadGraph with one matched jet, in Delphes": (matched, ratio(matched, delphes)),
-    }
+    point = parse_point(options.point)
+    source = Source.of_point(point)
+    ours = hard_events(source, NATURAL, SHOWERED, 1)
+    weights = with_matched_tail(ours.weight, ours.pair_pt, ours.strong, source.mass_gev)
+    samples = {"Pythia's shower": (ours.pair_pt, ours.weight), "with our weights": (ours.pair_pt, weights)}
+    if options.events:
+        engine = MadGraphEngine(point, find_detector("cms_2016"), extra_jets=options.extra_jets)
+        matched = engine.generate(options.events, 1).events
+        samples["matched jets"] = matched.pair_pt, matched.weight
     rows = [
-        {
-            "radiation": name,
-            "mean_isr_jets": float(events.isr_jets.mean()),
-            "pair_pt_above_300": float(np.mean(events.pair_pt > 300)),
-            "yield_without_cms_weights": total(lambda e, f=factor: f[cell(e)], options.jobs),
-            "yield": total(lambda e, f=factor: f[cell(e)] * isr_jet_weights(e), options.jobs),
-        }
-        for name, (events, factor) in samples.items()
+        (name, *(f"{np.average(pt > x * source.mass_gev, weights=weight):.2%}" for x in MULTIPLES))
+        for name, (pt, weight) in samples.items()
     ]
-    write_json(options.out / "radiation.json", rows)
-    print_table(list(rows[0]), [list(row.values()) for row in rows])
+    print_table(("pT / mass above", *map(str, MULTIPLES)), rows)
 
 
 if __name__ == "__main__":

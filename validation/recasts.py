@@ -114,11 +114,11 @@ def cutflow(options):
 
 
 def limits(options):
-    return python(Path(__file__).with_name("limit_maps.py"), options.data, "--out", options.out)
+    return python(Path(__file__).with_name("contours.py"), options.data)
 
 
 def radiation(options):
-    return python(Path(__file__).with_name("radiation.py"), "--out", options.out)
+    return python(Path(__file__).with_name("radiation.py"))
 
 
 def main():

@@ -82,7 +82,18 @@ def test_all_means_every_search_and_takes_a_users_file(cli, shared_data, tmp_pat
     )
     plot = tmp_path / "bins.pdf"
     found = cli(
-        "limit", "all", "--slha", spectrum, "--events", 200, "--jobs", 1, "--plot", plot, "--json"
+        "limit",
+        "all",
+        "--slha",
+        spectrum,
+        "--events",
+        200,
+        "--unweighted",
+        "--jobs",
+        1,
+        "--plot",
+        plot,
+        "--json",
     ).json
     assert {row["id"] for row in found["searches"]} | set(found["left_out"]) == {
         s.id for s in list_searches()
@@ -108,7 +119,7 @@ def test_a_template_and_a_folder_of_its_spectra_give_one_scan(cli, folder, tmp_p
     for point in template_points(template, ["1000,2000", "100"])[0]:
         (spectra / point.name).write_text(point.content)
     (spectra / "README").write_text("My spectra.")
-    options = {"events": 40, "jobs": 1, "searches": folder}
+    options = {"events": 40, "weighted": False, "jobs": 1, "searches": folder}
     rows = scan("hard,empty", template, ["mlsp=100,2500", "mgl=1000,2000"], tmp_path / "a", **options)
     assert [(row["masses"], row["best"], row["excluded"]) for row in rows] == [
         ({"MGL": 1000, "mlsp": 100}, "hard", True),
@@ -126,6 +137,7 @@ def test_a_template_and_a_folder_of_its_spectra_give_one_scan(cli, folder, tmp_p
         folder,
         "--events",
         40,
+        "--unweighted",
         "--jobs",
         1,
         "--out",

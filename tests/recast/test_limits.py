@@ -6,6 +6,11 @@ import pytest
 import yaml
 
 from testbeam.errors import UserError
+from testbeam.generation.hard_events import hard_events
+from testbeam.generation.radiation import with_matched_tail
+from testbeam.generation.rare_decays import NATURAL
+from testbeam.generation.source import Source
+from testbeam.models.lookup import parse_point
 from testbeam.recast import limit, limit_from_yields, recast, write_hepdata
 from testbeam.recast.counts import counts_of
 from testbeam.recast.likelihood import upper_limits
@@ -125,6 +130,32 @@ def test_hepdatas_validator_accepts_the_export(yields, tmp_path):
     assert validator.validate(directory=str(tmp_path)), validator.get_messages()
     table = yaml.safe_load((tmp_path / "table_1.yaml").read_text())
     assert [cell["value"] for cell in table["dependent_variables"][0]["values"]] == [0, 1e-5, 2]
+
+
+def test_the_export_names_bins_that_are_no_histograms_and_closes_a_closed_one(yields, tmp_path):
+    low, high = yields.regions["lowHT"], yields.regions["highHT"]
+    regions = {
+        "named": dataclasses.replace(low, observable="", bins=["a", "b", "c"]),
+        "closed": dataclasses.replace(high, upper=900),
+    }
+    write_hepdata(dataclasses.replace(yields, regions=regions), tmp_path)
+    named, closed = (
+        yaml.safe_load((tmp_path / f"table_{n}.yaml").read_text())["independent_variables"][0]["values"]
+        for n in (1, 2)
+    )
+    assert (named[-1], closed[-1]) == ({"value": "c"}, {"low": 600, "high": 900})
+
+
+def test_hard_radiation_is_as_rare_as_with_matched_jets():
+    # MadGraph gives 1.4% of such pairs a pT above 650 GeV, and the bare shower 2% (validation/radiation.py).
+    source = Source.of_point(parse_point("T2tt_500_325"))
+    events = hard_events(source, NATURAL, 4000, 1)
+    weight = with_matched_tail(events.weight, events.pair_pt, events.strong, source.mass_gev)
+    tail = events.pair_pt > 650
+    assert weight[tail].sum() / events.weight[tail].sum() == pytest.approx(1.4 / 2, abs=0.15)
+    assert weight.sum() == pytest.approx(events.weight.sum())
+    colourless = with_matched_tail(events.weight, events.pair_pt, ~events.strong, source.mass_gev)
+    assert colourless == pytest.approx(events.weight)
 
 
 def test_the_export_overwrites_nothing_else(cli, tmp_path):

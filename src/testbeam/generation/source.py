@@ -1,10 +1,11 @@
 """What Pythia is to generate: a spectrum and the settings that produce it."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from statistics import fmean
 
 from testbeam.models.model import Point
 from testbeam.models.spectrum import decay_settings, production_settings, slha_text
@@ -18,11 +19,14 @@ class Source:
     """Particles that every event's decays must give."""
     is_pair: bool = True
     """Whether the hard process makes particles that then decay isotropically, as in any SLHA spectrum."""
+    mass_gev: float | None = field(default=None, repr=False)
+    """Of the produced particles. It sets the weights of hard radiation, and so changes no stored particle."""
 
     @classmethod
     def of_point(cls, point: Point, energy_tev: float = 13) -> "Source":
         settings = (f"Beams:eCM = {1000 * energy_tev}", *production_settings(point), *decay_settings(point))
-        return cls(slha_text(point), settings, point.model.requires)
+        mass = fmean(point.spectrum[abs(code)] for part in point.model.produced for code in part.pair)
+        return cls(slha_text(point), settings, point.model.requires, mass_gev=mass)
 
     def fingerprint(self) -> str:
         """Text that changes whenever the same seed would give other particles."""

@@ -94,7 +94,7 @@ def _source(
         *decays.settings,
     )
     return WatchedSource(
-        Source(whole.to_text(), settings),
+        Source(whole.to_text(), settings, mass_gev=sum(map(decays.spectrum.mass, parts[0].pair)) / 2),
         watched=tuple(decays.tables),
         codes=swaps | {alias: code for code, alias in decays.aliases.items() if code in decays.reached},
         invisible=dict.fromkeys(decays.invisible, GRAVITINO),

@@ -19,7 +19,8 @@ from testbeam.recast.result import point_normalisation
 from testbeam.recast.signals import Signal
 
 _FIRST_LOOK = 250
-_CLOSER_LOOKS = (500, 2000)
+# Events, and whether they are chosen for the search: that costs more, and finds the rare ones.
+_CLOSER_LOOKS = ((1000, False), (500, True))
 _MAX_EVENTS = 100_000
 _KNOWN = 0.3  # a limit with this Monte Carlo error needs no closer look
 _RIVALS_PRECISION = 0.15
@@ -126,11 +127,11 @@ class _Race:
     def run(self) -> list[LimitResult]:
         self._options.goal(next(iter(self._searches.values())).analysis)  # refuses a faulty precision at once
         self._look(list(self._searches), _FIRST_LOOK, weighted=False)
-        for events in _CLOSER_LOOKS:
+        for events, weighted in _CLOSER_LOOKS if self._options.weighted else _CLOSER_LOOKS[:1]:
             contenders = self._contenders()
             unknown = [name for name in contenders if _error(self._limits[name]) > _KNOWN]
             if unknown and not (len(contenders) == 1 and self._limits[unknown[0]].observed_pb):
-                self._look(unknown, events, self._options.weighted)
+                self._look(unknown, events, weighted)
         precision, finished = self._options.precision or DEFAULT_PRECISION, set()
         coarse = max(precision, _RIVALS_PRECISION)
         while found := [name for name in self._contenders() if self._limits[name].observed_pb]:

@@ -11,6 +11,7 @@ from testbeam.events.particles import Truth
 from testbeam.events.schema import Floats, Ints, Sample
 from testbeam.generation.finishing import finished
 from testbeam.generation.hard_events import HardEvents, hard_events
+from testbeam.generation.radiation import with_matched_tail
 from testbeam.generation.rare_decays import Factors
 from testbeam.generation.source import Source
 from testbeam.recast.cache import EventCache
@@ -60,6 +61,10 @@ class ChoosingEngine:
     def samples(self, analyses: Sequence[Analysis], chunk: Chunk, cache: EventCache) -> list[Sample]:
         blocks = [_Block(self.source, self.plan, block, cache) for block in chunk.blocks]
         candidates = HardEvents.joined([block.candidates for block in blocks])
+        damped = with_matched_tail(
+            candidates.weight, candidates.pair_pt, candidates.strong, self.source.mass_gev
+        )
+        candidates = replace(candidates, weight=damped)
         score = scores(promise(self.targets, candidates.as_truth(), chunk.seed)[0], candidates.weight)
         chosen, probability = _by_priority(
             score, np.concatenate([each.luck for each in blocks]), chunk.events

@@ -74,9 +74,9 @@ def check_export_folder(folder: Path) -> Path:
 
 def _tables(result: RecastResult) -> Iterator[tuple[str, str, Document]]:
     for name, region in result.regions.items():
-        axis = {"header": {"name": region.observable}, "values": _bins(region)}
+        axis = {"header": {"name": region.observable or "Bin"}, "values": _bins(region)}
         table = _table(result, name, axis, region.yields, region.errors)
-        yield f"yields in {name}", f"Signal events per bin of region {name}. The last bin is open.", table
+        yield f"yields in {name}", f"Signal events per bin of region {name}.", table
     for name, steps in result.cutflow.items():
         axis = {"header": {"name": "Cut"}, "values": [{"value": step.cut} for step in steps]}
         table = _table(result, name, axis, [step.events for step in steps], [step.error for step in steps])
@@ -84,9 +84,11 @@ def _tables(result: RecastResult) -> Iterator[tuple[str, str, Document]]:
 
 
 def _bins(region: RegionResult) -> list[Document]:
+    if not region.observable:
+        return [{"value": name} for name in region.bins]
+    upper = float("inf") if region.upper is None else float(region.upper)
     return [
-        {"low": low, "high": high}
-        for low, high in zip(region.edges, [*region.edges[1:], float("inf")], strict=True)
+        {"low": low, "high": high} for low, high in zip(region.edges, [*region.edges[1:], upper], strict=True)
     ]
 
 

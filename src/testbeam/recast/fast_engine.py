@@ -1,11 +1,12 @@
 """The fast engine: Pythia into the columnar detector model, with no file in between."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from testbeam.events.particles import Truth
 from testbeam.events.schema import Sample
+from testbeam.generation.radiation import with_matched_tail
 from testbeam.generation.source import Source
 from testbeam.recast.cache import Arrays, EventCache
 from testbeam.recast.engine import Chunk, Engine, as_seen, growing_chunks
@@ -41,6 +42,8 @@ class FastEngine:
             return showered(self.source, chunk.events, chunk.seed).to_arrays()
 
         truth = Truth.from_arrays(cache.get(f"{self.source.fingerprint()} {chunk}", shower))
+        weight = with_matched_tail(truth.weight, truth.pair_pt, truth.strong, self.source.mass_gev)
+        truth = replace(truth, weight=weight)
         draws = _DRAWS if self.weighted else 1
         return [
             Sample(events, len(truth.weight), float(truth.weight.sum()), draws)

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
@@ -12,6 +12,7 @@ import numpy as np
 from testbeam.events.particles import Truth, read_truth
 from testbeam.events.schema import Sample
 from testbeam.generation import user_checks, user_showers
+from testbeam.generation.radiation import with_matched_tail
 from testbeam.generation.user_showers import WatchedSource
 from testbeam.recast.cache import Arrays, EventCache
 from testbeam.recast.engine import Chunk, Engine, as_seen, growing_chunks
@@ -54,6 +55,8 @@ class WatchedEngine:
             Counts({(a, b): count for a, b, count in arrays.pop(name).tolist()}) for name in _COUNTED
         )
         truth, draws = Truth.from_arrays(arrays), _DRAWS if self.weighted else 1
+        weight = with_matched_tail(truth.weight, truth.pair_pt, truth.strong, self.events.source.mass_gev)
+        truth = replace(truth, weight=weight)
         return [
             WatchedSample(
                 seen, len(truth.weight), float(truth.weight.sum()), draws, decays=decays, pairs=pairs
