@@ -147,12 +147,12 @@ def test_the_export_names_bins_that_are_no_histograms_and_closes_a_closed_one(yi
 
 
 def test_hard_radiation_is_as_rare_as_with_matched_jets():
-    # MadGraph gives 1.4% of such pairs a pT above 650 GeV, and the bare shower 2% (validation/radiation.py).
+    # MadGraph gives 3.1% of such pairs a pT above their mass, and the bare shower 4.3%.
     source = Source.of_point(parse_point("T2tt_500_325"))
     events = hard_events(source, NATURAL, 4000, 1)
     weight = with_matched_tail(events.weight, events.pair_pt, events.strong, source.mass_gev)
-    tail = events.pair_pt > 650
-    assert weight[tail].sum() / events.weight[tail].sum() == pytest.approx(1.4 / 2, abs=0.15)
+    tail = events.pair_pt > 500
+    assert weight[tail].sum() / events.weight[tail].sum() == pytest.approx(3.1 / 4.3, abs=0.08)
     assert weight.sum() == pytest.approx(events.weight.sum())
     colourless = with_matched_tail(events.weight, events.pair_pt, ~events.strong, source.mass_gev)
     assert colourless == pytest.approx(events.weight)
