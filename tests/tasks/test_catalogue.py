@@ -36,7 +36,9 @@ def test_an_unknown_id_suggests_the_nearest(cli):
     assert "Did you mean sus-16-046_sim-TChiWg?" in outcome.stderr
 
 
-@pytest.mark.parametrize("task", list_tasks(), ids=lambda task: task.id)
+@pytest.mark.parametrize(
+    "task", [task for task in list_tasks() if not task.quantity], ids=lambda task: task.id
+)
 def test_a_workspace_describes_the_point_and_holds_no_answer(task, tmp_path):
     write_workspace(task, tmp_path)
     prompt = (tmp_path / "TASK.md").read_text()

@@ -114,7 +114,7 @@ def _items(search: Search, analysis: Analysis) -> Iterator[_Item]:
     for task in list_tasks(search.folder) if has_tasks else ():
         if task.mode == "shape_norm":
             labels = [str(number) for number in range(1, len(task.template.bins) + 1)]
-            model = point_in(str(task.simulated_point), search)
+            model = task.quantity or point_in(str(task.simulated_point), search)
             recipe = (model, task.region, task.edges, task.upper, task.variable, task.without)
             yield _Item(
                 "tasks", "tasks", task.id, labels, task.reference.values, recipe, partial(_solved, task)
@@ -139,7 +139,7 @@ def _items(search: Search, analysis: Analysis) -> Iterator[_Item]:
 
 
 def _solved(task: Task, options: Options) -> Values:
-    solution = solve(task, Options.of(options, **_TASK))
+    solution = solve(task, Options.of(options, **(_BINS if task.quantity else _TASK)))
     return solution.values, solution.errors
 
 

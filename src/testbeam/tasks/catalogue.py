@@ -9,6 +9,7 @@ from testbeam.catalogue.search import ANALYSIS_FILE, BUILT_IN, CARD, VARIABLE
 from testbeam.errors import UserError
 from testbeam.formats.toml_file import read_toml, users_folders
 from testbeam.tasks.collider_bench import read_collider_bench_task
+from testbeam.tasks.quantity_tasks import asks_for_quantity, read_quantity_task
 from testbeam.tasks.task import DATA, Task
 from testbeam.tasks.toml_tasks import read_toml_tasks
 
@@ -143,4 +144,6 @@ def _task_files(folder: Path) -> Iterator[Path]:
 
 def _tasks_in(path: Path) -> _Index:
     content = read_toml(path)
-    return read_collider_bench_task(path, content) if "task" in content else read_toml_tasks(path, content)
+    if "task" in content:
+        return read_collider_bench_task(path, content)
+    return (read_quantity_task if asks_for_quantity(content) else read_toml_tasks)(path, content)

@@ -7,6 +7,7 @@ from testbeam.errors import UserError
 from testbeam.models.lookup import parse_point
 from testbeam.models.model import Point
 
+_MEND = "Describe the signal with the key `signal`."
 _ORDERS = {"nlo_nll": "NLO+NLL", "nnlo_nnll": "NNLOapprox+NNLL"}
 _SQUARK_STATES = {
     1: "a single state",
@@ -21,20 +22,21 @@ def describe_region(search: Search | None, region: str | None) -> str:
 
 def describe_signal(place: Path, name: str, search: Search | None) -> str:
     """The production and decays of the point in the task's file at `place`."""
-    mend = "Describe the signal with the key `signal`."
     try:
         point = point_in(name, search)
     except UserError as error:
-        raise UserError(f"{place}: point: {error} {mend}") from None
+        raise UserError(f"{place}: point: {error} {_MEND}") from None
+    order = _ORDERS[(search and search.xsec_order) or "nlo_nll"]
+    return f"{describe_model(place, point, search)} Normalise to the {order} production cross section."
+
+
+def describe_model(place: Path, point: Point, search: Search | None) -> str:
     states = search.squark_states if search else None
     if "$squarks" in point.model.description and not states:
-        raise UserError(f"{place}: point needs a number of squark states, unknown for this paper. {mend}")
+        raise UserError(f"{place}: point needs a number of squark states, unknown for this paper. {_MEND}")
     words = point.describe(_SQUARK_STATES.get(states or 0, f"{states} mass-degenerate states"))
-    order = _ORDERS[(search and search.xsec_order) or "nlo_nll"]
-    return (
-        f"The simplified model is {point.model.name}. {words}\n"
-        f"All other superpartners are heavy and decoupled. Normalise to the {order} production cross section."
-    )
+    decoupled = "All other superpartners are heavy and decoupled."
+    return f"The simplified model is {point.model.name}. {words}\n{decoupled}"
 
 
 def point_in(name: str, search: Search | None) -> Point:

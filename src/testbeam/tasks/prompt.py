@@ -5,6 +5,7 @@ from pathlib import Path
 
 from testbeam.files import read_text, write_text
 from testbeam.tasks.descriptions import describe_region
+from testbeam.tasks.hidden_points import HIDDEN_POINTS
 from testbeam.tasks.scoring import DEFAULT_TAU
 from testbeam.tasks.task import DATA, Task
 
@@ -27,12 +28,13 @@ def prompt_for(task: Task, *, with_paper: bool = True) -> str:
     """
     from jinja2 import StrictUndefined, Template
 
-    source = read_text(DATA / "prompt.md.jinja")
+    source = read_text(DATA / ("quantity_prompt.md.jinja" if task.quantity else "prompt.md.jinja"))
     template = Template(source, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined)
     return str(
         template.render(
             task=task,
             tau=DEFAULT_TAU,
+            hidden_points=HIDDEN_POINTS,
             with_paper=with_paper,
             search=task.search,
             signal=task.statement.signal,

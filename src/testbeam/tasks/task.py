@@ -1,15 +1,18 @@
 """A task: what the solver is told, the template that it fills, and the reference that it never sees."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from testbeam.catalogue import Search
 from testbeam.errors import UserError
 from testbeam.formats.hepdata import Table
+from testbeam.tasks.hidden_points import Transfer
+from testbeam.tasks.quantity import Quantity
 
-Mode = Literal["shape_norm", "shape", "yield"]
+HistogramMode = Literal["shape_norm", "shape", "yield"]
+Mode = Literal[HistogramMode, "transfer"]
 MODES: tuple[Mode, ...] = get_args(Mode)
 DATA = Path(__file__).parent / "data"
 DEFAULT_TIME_LIMIT_S = 2.5 * 3600
@@ -62,6 +65,10 @@ class Task:
     without: tuple[str, ...] = ()
     search: Search | None = field(default=None, repr=False)
     """The paper's folder, ours or the user's, if it has one."""
+    quantity: Quantity | None = field(default=None, repr=False)
+    """What it asks for, if not yields. With several points, `point` is only their model."""
+    transfer: Transfer | None = field(default=None, repr=False)
+    """Where a transfer task is scored. Its `point` and `reference` are the example's, which is not."""
 
     @property
     def result_path(self) -> str:
@@ -72,6 +79,12 @@ class Task:
     def simulated_point(self) -> str | None:
         """The point that matches the reference's conventions."""
         return self.simulate or self.point
+
+    def at(self, point: str) -> "Task":
+        """A transfer task at one of its hidden points, as an ordinary task."""
+        assert self.transfer
+        reference = replace(self.reference, values=self.transfer.answers[point])
+        return replace(self, mode="shape_norm", point=point, reference=reference, transfer=None)
 
     def require_reference(self) -> None:
         if not any(self.reference.values):

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from testbeam.formats.toml_file import File, Name, Section, Text
-from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S, Mode
+from testbeam.tasks.task import DEFAULT_TIME_LIMIT_S, HistogramMode
 
 _DURATION = re.compile(r"(?:(\d+(?:\.\d+)?)h)?(?:(\d+)m(?:in)?)?(?:(\d+)s)?")
 
@@ -37,7 +37,7 @@ def _rising(edges: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Duration = Annotated[float, BeforeValidator(_seconds)]
-AnyCaseMode = Annotated[Mode, BeforeValidator(lambda text: str(text).strip().lower())]
+AnyCaseMode = Annotated[HistogramMode, BeforeValidator(lambda text: str(text).strip().lower())]
 Words = Annotated[str, StringConstraints(strip_whitespace=True)]
 """Text that may be empty."""
 

@@ -18,20 +18,21 @@ from testbeam.formats.hepdata import Bin, Cell, Header, Interval, Series, Table,
 from testbeam.formats.toml_file import FORMAT_VERSION, validated
 from testbeam.tasks.descriptions import describe_signal
 from testbeam.tasks.inputs import Inputs
-from testbeam.tasks.task import MODES, Mode, Reference, Statement, Task
+from testbeam.tasks.task import Mode, Reference, Statement, Task
 from testbeam.tasks.task_file import TaskFile
 
 # What the first release took where a file gave none. Such files still open, with a warning.
 _RELEASED_LUMINOSITY_FB = 35.9
+_TWINS: tuple[Mode, ...] = ("shape", "yield")
 
 
 def read_toml_tasks(path: Path, content: Mapping[str, Any]) -> dict[str, Callable[[], Task]]:
     """By id, the task in a file and, if it asks for them, its shape and yield twins."""
     default_id = path.resolve().parent.name if path.name == "task.toml" else path.stem
     file = validated(TaskFile, {"id": default_id, **content}, path)
-    modes = {file.id: file.mode}
+    modes: dict[str, Mode] = {file.id: file.mode}
     if file.twins:
-        modes |= {file.id.replace("_sim-", f"_{mode}-", 1): mode for mode in MODES[1:]}
+        modes |= {file.id.replace("_sim-", f"_{mode}-", 1): mode for mode in _TWINS}
     return {task_id: partial(_task, path, file, task_id, mode) for task_id, mode in modes.items()}
 
 
@@ -79,17 +80,17 @@ def write_task(
     as_read = json.loads(json.dumps(content | {"reference": answer}))
     for load in read_toml_tasks(path, as_read).values():
         load()
-    write_text(path, f"{_toml(content)}\n[reference]\n{_toml(answer)}")
+    write_text(path, f"{toml_lines(content)}\n[reference]\n{toml_lines(answer)}")
     return path
 
 
-def _toml(content: Mapping[str, object]) -> str:
+def toml_lines(content: Mapping[str, object]) -> str:
     """JSON's strings, numbers and lists are also TOML's."""
     return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in content.items())
 
 
 def _task(path: Path, file: TaskFile, task_id: str, mode: Mode) -> Task:
-    search = _search_of(path, file.paper)
+    search = search_of(path, file.paper)
     template, reference = _template(path, file, search, task_id, mode), _reference(file)
     inputs = [search.folder / name for name in search.inputs] if search else []
     inputs += [_beside(path, "inputs", name) for name in file.inputs]
@@ -122,7 +123,7 @@ def _task(path: Path, file: TaskFile, task_id: str, mode: Mode) -> Task:
     )
 
 
-def _search_of(path: Path, paper: str) -> Search | None:
+def search_of(path: Path, paper: str) -> Search | None:
     """A task in a search's `tasks` folder belongs to that search."""
     folder = path.absolute().parent.parent
     own = read_search(folder) if (folder / CARD).is_file() else None

@@ -15,15 +15,31 @@ from testbeam.errors import UserError
 from testbeam.files import write_text
 from testbeam.tasks.catalogue import solvable
 
+_SCRIPT_HEAD = "#!/bin/sh\n# The script reads SEED and EVENT_FRACTION.\n"
+
 
 def _build(assignment: Assignment) -> Agent:
     _run_script(assignment)
     _search(assignment)
-    return command_agent(assignment, "sh run.sh")
+    # A transfer task's example is not scored, so a few events show that the program works.
+    trial = f"POINT={assignment.task.point} EVENT_FRACTION=0.05 " if assignment.task.transfer else ""
+    return command_agent(assignment, f"{trial}sh run.sh")
 
 
 def _run_script(assignment: Assignment) -> str:
     task = solvable(assignment.task)
+    if asked := task.quantity:
+        command = [
+            PYTHON,
+            "simulate.py",
+            asked.kind,
+            assignment.task.result_path,
+            "--regions",
+            *asked.regions,
+        ]
+        command += ["--percent"] * asked.percent + ["--precision", _precision(assignment)]
+        points = '"${POINT:?}"' if task.transfer else shlex.join(point.name for point in asked.points)
+        return f"{_SCRIPT_HEAD}exec {shlex.join(command)} --points {points}\n"
     if not (task.simulated_point and task.region):
         raise UserError(
             f"The reference agent cannot solve {assignment.task.id}: it names no point or region."
@@ -38,7 +54,7 @@ def _run_script(assignment: Assignment) -> str:
     command += ["--edges", *(f"{edge:.12g}" for edge in task.edges), "--precision", _precision(assignment)]
     command += [] if task.upper is None else [f"--upper={task.upper:.12g}"]
     command += ["--variable", task.variable, "--without", *task.without] if task.variable else []
-    return f"#!/bin/sh\n# The script reads SEED and EVENT_FRACTION.\nexec {shlex.join(command)}\n"
+    return f"{_SCRIPT_HEAD}exec {shlex.join(command)}\n"
 
 
 def _search(assignment: Assignment) -> Search:
@@ -55,8 +71,11 @@ def _precision(assignment: Assignment) -> str:
 
 
 def _prepare(assignment: Assignment, workspace: Path) -> None:
-    copy_selection(_search(assignment), str(solvable(assignment.task).simulated_point), workspace)
-    shutil.copyfile(Path(__file__).parents[1] / "reference_script.py", workspace / "simulate.py")
+    task = solvable(assignment.task)
+    sets_limit = task.quantity is not None and task.quantity.kind == "limits"
+    copy_selection(_search(assignment), str(task.simulated_point), workspace, with_counts=sets_limit)
+    script = "reference_quantity_script.py" if task.quantity else "reference_script.py"
+    shutil.copyfile(Path(__file__).parents[1] / script, workspace / "simulate.py")
     write_text(workspace / "template.yaml", assignment.task.template_text)
     write_text(workspace / "run.sh", _run_script(assignment))
 

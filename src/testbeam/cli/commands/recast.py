@@ -110,7 +110,7 @@ def _fill_template(
         progress(f"Wrote {out}")
     if as_json:
         filled = {"task": task.id, "values": solution.values, "template": solution.filled_template}
-        print_json(solution.recast.to_json() | filled)
+        print_json((solution.recast.to_json() if solution.recast else {"errors": solution.errors}) | filled)
     elif not out:
         print(solution.filled_template, end="")
-    warn(solution.recast.warnings)
+    warn(solution.recast.warnings if solution.recast else ())
