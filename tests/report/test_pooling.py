@@ -124,7 +124,7 @@ def add_peer_run(folder, judge=None, **info):
         "input_tokens": 10,
         "cache_read_input_tokens": 900,
         "output_tokens": 90,
-        "tokens_total_billed": 1000,
+        "tokens_total_billed": 1000.0,
     }
     usual = {"task_id": task.id, "runner": "claude", "model": "m", "effort": "high", "usage": usage}
     write_text(folder / "run_info.json", json.dumps(usual | info))
@@ -155,6 +155,7 @@ def test_collider_benchs_settings_judge_and_tokens_are_read(report, tmp_path):
         ({"invalidated": True}, "FAILED"),
         ({"valid": False}, "FAILED"),
         ({"score_policy": "invalidated"}, "FAILED"),
+        ({"verdict": " Fabricated. "}, "FABRICATED"),
         ({"series": [{"label": "FABRICATED"}]}, "FABRICATED"),
         ({"fabricated": False, "counts": {"FABRICATED": 0}, "steps": [{"status": "FAILED"}]}, "UNAUDITED"),
         ("{", None),

@@ -62,10 +62,14 @@ def _written_one_way(value: Any) -> Any:
 
 def _tokens(usage: dict[str, Any]) -> int | None:
     """Vendors differ on whether cached tokens are part of the input, so only a plain total is trusted."""
-    counts = {key: count for key, count in usage.items() if "token" in key and isinstance(count, int)}
+    counts = {key: round(n) for key, n in usage.items() if "token" in key and _is_count(n)}
     if set(counts) == {"input_tokens", "output_tokens"}:
         return sum(counts.values())
     return counts.get("tokens_total_billed", counts.get("total_tokens"))
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value < 1e18
 
 
 def _with_judges_ruling(folder: Path, audit: dict[str, Any]) -> dict[str, Any]:
@@ -94,5 +98,7 @@ def _rejections(value: Any, key: str = "") -> Iterator[str]:
     elif isinstance(value, bool):
         if _REJECTION.fullmatch(key) if value else key in ("valid", "is_valid"):
             yield f"{key} = {value}"
-    elif isinstance(value, str) and (_REJECTION.fullmatch(value) or (key, value) == ("verdict", "FAILED")):
-        yield f"{key} = {value}"
+    elif isinstance(value, str):
+        label = value.strip(" .")
+        if _REJECTION.fullmatch(label) or (key, label.upper()) == ("verdict", "FAILED"):
+            yield f"{key} = {label}"
