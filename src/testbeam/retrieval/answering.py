@@ -57,9 +57,10 @@ def answer(question: str, passages: Sequence[Hit], model: Reply | None = None) -
         model: Given an instruction and a message, it returns its reply. Without one, or without passages,
             there is no answer and the citations are the passages.
 
-    >>> passages = [Hit("a.pdf", 3, "", "We require four jets.", 1.0)]
-    >>> answer("How many jets?", passages, lambda *_: 'Four [1: "four jets"].').answer
-    'Four [a.pdf p. 3].'
+    Examples:
+        >>> passages = [Hit("a.pdf", 3, "", "We require four jets.", 1.0)]
+        >>> answer("How many jets?", passages, lambda *_: 'Four [1: "four jets"].').answer
+        'Four [a.pdf p. 3].'
     """
     if model is None or not passages:
         return Answer(None, [Citation(hit.path, hit.page, hit.section, hit.text) for hit in passages])

@@ -17,8 +17,9 @@ def chance_level(
         k_list: The cut-offs.
         depth: How far the ranking goes.
 
-    >>> chance_level([1], [], 10, [5], 100)["success@5"]
-    0.5
+    Examples:
+        >>> chance_level([1], [], 10, [5], 100)["success@5"]
+        0.5
     """
     size = max(size, len(grades), 1)
     ranks = np.arange(1, min(depth, size) + 1)

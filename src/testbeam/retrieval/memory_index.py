@@ -29,9 +29,10 @@ def index_texts(texts: Mapping[str, str], embedding_model: str = DEFAULT_MODEL) 
         texts: Each document's text, by its name.
         embedding_model: A Hugging Face name, or a folder. BM25 needs none.
 
-    >>> index = index_texts({"cuts.md": "We require ETmiss > 250 GeV.", "jets.md": "Jets have R = 0.4."})
-    >>> [hit.path for hit in index.search("missing transverse momentum", mode="bm25")]
-    ['cuts.md']
+    Examples:
+        >>> index = index_texts({"cuts.md": "We require ETmiss > 250 GeV.", "jets.md": "Jets have R = 0.4."})
+        >>> [hit.path for hit in index.search("missing transverse momentum", mode="bm25")]
+        ['cuts.md']
     """
     documents = {name: Document(name, text_hash(t), partial(read_markdown, t)) for name, t in texts.items()}
     return _in_memory(Corpus(Path(), documents=documents), embedding_model)

@@ -44,8 +44,9 @@ class Comparison:
 
         This gives the scores in OGAS's stored results.
 
-        >>> Comparison().credit(2, 1), Comparison().credit([2], [1])
-        (0.5, 0.0)
+        Examples:
+            >>> Comparison().credit(2, 1), Comparison().credit([2], [1])
+            (0.5, 0.0)
         """
         if self.agree(got, expected):
             return 1.0
