@@ -122,6 +122,8 @@ def select(events: Events) -> dict[str, Selected]:
 
     # Section 6.1
     flow = two.cut("no further lepton before overlap removal", ak.num(found) == 2).below("pT(j1)", 60)
+    # It is not marked as a cut on m(ll), so that it stays where a figure leaves out that of Table 1.
+    flow = flow.cut("m(ll) > 40", boson.mass > 40)
     flavours = {
         "SF": flow.cut("same flavour", is_same_flavour),
         "DF": flow.cut("different flavour", ~is_same_flavour),
