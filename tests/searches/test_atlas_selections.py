@@ -134,6 +134,7 @@ def test_a_higgs_boson_of_two_photons(outcome):
     assert passed(outcome(HIGGS, 100, photons=photons, leptons=[(70, 0, 1.6)], jets=photons)) == {"SR1Lyy-a"}
     photons = [(110, 0.85, 3), (40, -0.85, 3)]
     assert passed(outcome(HIGGS, 60, photons=photons, leptons=[(50, 0, 0.5)])) == {"SR1Lyy-b"}
+    assert passed(outcome(HIGGS, 150, photons=photons, leptons=[(50, 0, 0.5)])) == {"SR1Lyy-b"}
 
 
 def test_a_higgs_boson_that_gives_leptons(outcome):

@@ -30,6 +30,9 @@ from testbeam.selection import (
 HADRONIC = {"SRHad-High": (250, 900, 140, 160), "SRHad-Low": (200, 700, 190, 180)}
 # Table 4: the range of mT.
 ONE_LEPTON = {"SR1Lbb-Low": (100, 140), "SR1Lbb-Medium": (140, 200), "SR1Lbb-High": (200, inf)}
+# The simulated cones hold neither pile-up nor the underlying event. With them, the limit of Section 4 keeps
+# 90% of photons at 100 GeV (ATLAS, arXiv:1606.03833, quoted without the document at hand).
+PHOTON_ISOLATION = 0.9
 THREE_LEPTONS = ("DFOS-0J", "DFOS-1Ja", "DFOS-1Jb", "SFOS-0Ja", "SFOS-0Jb", "SFOS-1J")
 NAMES = [*HADRONIC, *ONE_LEPTON, "SR1Lyy-a", "SR1Lyy-b", "SRSS-j1", "SRSS-j23"]
 REGIONS = [Region(name) for name in (*NAMES, *(f"SR3L-{name}" for name in THREE_LEPTONS))]
@@ -120,12 +123,15 @@ def _diphoton(flow: Cutflow, jets: ak.Array, leptons: ak.Array, photons: ak.Arra
         parts = [transverse_mass(*two) for two in ((photon, ptmiss), (lepton, ptmiss), (photon, lepton))]
         variables |= {f"pT(γ{rank})": photon.pt, f"mT(Wγ{rank})": np.linalg.norm(parts, axis=0)}
     flow = flow.define(variables).cut("two photons", ak.num(photons) == 2)
+    flow = flow.efficiency("photon isolation", PHOTON_ISOLATION**2)
     flow = _with_lepton(flow.above("pT(γ1)", 40).above("pT(γ2)", 31), leptons, ptmiss, 25)
     flow = flow.above("MET", 40).above("Δφ(W, h)", 2.25).between("m(γγ)", 120, 130)
     flow = flow.cut("no b jet", ~ak.any(jets.btag_77 & (jets.pt > 30), axis=1)).above("mT(Wγ1)", 150)
+    # Section 6.3.1 divides one inclusive region in two, whereas Table 6 has b fail both of the cuts of a.
+    is_in_a = (flow.variable("mT(Wγ2)") > 140) & (flow.variable("mT") > 110)
     return {
         "SR1Lyy-a": flow.above("mT(Wγ2)", 140).above("mT", 110),
-        "SR1Lyy-b": flow.between("mT(Wγ2)", 80, 140).below("mT", 110),
+        "SR1Lyy-b": flow.above("mT(Wγ2)", 80).cut("not in SR1Lyy-a", ~is_in_a),
     }
 
 
