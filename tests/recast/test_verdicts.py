@@ -79,18 +79,17 @@ def test_a_folders_workspace_and_the_users_give_the_workspaces_limit(published, 
         limit_from_yields(without_counts, signal, likelihood=published)
 
 
-def test_channels_that_are_named_as_regions_need_no_map(published, tmp_path):
-    (renamed := tmp_path / "renamed.json").write_text(
-        json.dumps(
-            json.loads(published.with_name("BkgOnlyA.json").read_text())
-            | {
-                "channels": [{"name": "LOW", "samples": [{"name": "b", "data": [7, 7], "modifiers": []}]}],
-                "observations": [{"name": "LOW", "data": [6, 8]}],
-            }
-        )
-    )
+def test_channels_that_are_named_as_regions_need_no_map(tmp_path):
+    samples = [{"name": "b", "data": [7, 7], "modifiers": []}]
+    workspace = {
+        "channels": [{"name": name, "samples": samples} for name in ("LOW", "CR")],
+        "observations": [{"name": name, "data": [6, 8]} for name in ("LOW", "CR")],
+        "measurements": [{"name": "fit", "config": {"poi": "mu", "parameters": []}}],
+    }
+    (renamed := tmp_path / "named.json").write_text(json.dumps(workspace))
     found = limit_from_yields(search(tmp_path), yields((1, 2), 3), likelihood=renamed)
     assert [(each.observed, each.signal) for each in found.bins] == [(6, 1), (8, 2)]
+    assert "CR are fitted without signal" in found.warnings[0]
 
 
 def test_without_its_workspace_a_search_falls_back_on_its_table_and_says_so(tmp_path):

@@ -138,4 +138,11 @@ def _users_likelihood(analysis: Analysis, path: Path) -> Likelihood:
         )
     chosen = fitting[0] if fitting else Combination(workspace=path.name)
     chosen = chosen.model_copy(update={"drop": tuple(name for name in chosen.drop if name in names)})
-    return _from_workspace(analysis, counts, chosen, path)
+    found = _from_workspace(analysis, counts, chosen, path)
+    regions = {region.name.casefold() for region in analysis.regions}
+    if not fitting and (others := sorted(name for name in names if name.casefold() not in regions)):
+        warning = (
+            f"{path.name}: {', '.join(others)} are fitted without signal, since no region has their name."
+        )
+        return replace(found, warnings=(warning,))
+    return found

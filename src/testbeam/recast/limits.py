@@ -60,4 +60,4 @@ def limit_from_yields(
         region: Set the limit from this region alone.
         likelihood: As for `limit`.
     """
-    return PreparedSearch.load(analysis, Options(region=region), likelihood).limit(result, None)
+    return PreparedSearch.load(analysis, Options(region=region), likelihood).limit(result, None, result.point)

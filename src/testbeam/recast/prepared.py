@@ -79,11 +79,11 @@ class PreparedSearch:
         regions = tuple(dict.fromkeys(name for each in choices for name in each.regions))
         return Target(self.analysis, LimitGoal(regions, plain.events, plain.precision, choices))
 
-    def limit(self, result: RecastResult, point: Point | None) -> LimitResult:
-        """The limit from these yields, which are those of `point` or of a user's file."""
+    def limit(self, result: RecastResult, point: Point | None, name: str | None = None) -> LimitResult:
+        """The limit from the yields of `point`. Without one, `name` may still tell the validation's model."""
         if result.analysis != self.analysis.id:
             raise UserError(f"These yields are those of {result.analysis}, not of {self.analysis.id}.")
-        choices, name = self.choices(point), point.name if point else None
+        choices, name = self.choices(point), point.name if point else name
         fit = most_sensitive(choices, lambda each: (result.regions[each].yields, result.regions[each].errors))
         chosen = fit.likelihood if fit else choices[0]
         empty = LimitResult(
