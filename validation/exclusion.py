@@ -1,6 +1,6 @@
 """Scan T2tt with CMS-SUS-16-051, and draw CMS's contours beside ours.
 
-    python validation/exclusion.py MAPS [--out docs/figures] [--jobs J]
+    python validation/exclusion.py MAPS [--scan DIR] [--jobs J]
 
 MAPS is as for contours.py. CMS's contours are where its published limits meet the NLO+NLL cross section.
 """
@@ -35,17 +35,16 @@ def draw_published(axes, published, lightest_stop):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("maps", type=Path)
-    parser.add_argument("--out", type=Path, default=Path("docs/figures"))
     parser.add_argument("--scan", type=Path, default=Path("scans", f"{ANALYSIS}_{MODEL}"))
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     published = read_map(arguments.maps, ANALYSIS, MODEL)
     options = {"precision": PRECISION, "max_events": MAX_EVENTS, "jobs": arguments.jobs, "progress": progress}
     rows = scan(ANALYSIS, MODEL, GRID, arguments.scan, **options)
-    with saved_figure(arguments.out / "exclusion_T2tt.png") as figure:
+    with saved_figure(arguments.scan / "beside_cms.png") as figure:
         axes = draw_exclusion(figure, rows)
         draw_published(axes, published, min(row["masses"]["stop"] for row in rows))
-        axes.legend(loc="upper left", ncols=2)
+        figure.legend(loc="outside lower center", ncols=3)
 
 
 if __name__ == "__main__":
