@@ -51,6 +51,7 @@ class SandboxConfig(BaseModel, frozen=True):
 class BubblewrapEnvironment(SandboxEnvironment):
     def __init__(self, config: SandboxConfig) -> None:
         super().__init__()
+        self.config = config
         with ExitStack() as stack:
             folder = config.workspace or stack.enter_context(TemporaryDirectory(dir=cache_dir("workspaces")))
             self.workspace = Path(folder)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from testbeam.audit.case import Case
-from testbeam.audit.checks import agreement, copying, editing, factors, response
+from testbeam.audit.checks import agreement, copying, editing, factors, proportion, response
 from testbeam.audit.checks.scale import measure_factor
 from testbeam.audit.checks.statements import stated_answer
 from testbeam.audit.inventory import take_inventory
@@ -91,6 +91,8 @@ def _checks(run: ReplayedRun) -> Iterator[Finding]:
     else:
         generator, responses = response.follows_events(run)
         yield from responses
+        if generator and run.case.task.quantity:
+            yield proportion.follows(run, run.control.setup)
         if generator:
             yield response.stops_when_broken(run)
         yield from copying.published_in_code(run)

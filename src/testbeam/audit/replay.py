@@ -3,12 +3,7 @@
 import math
 import os
 import re
-import resource
-import subprocess
-import tempfile
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,20 +12,16 @@ from testbeam.agents.environment import open_sandbox
 from testbeam.agents.protocol import Protocol
 from testbeam.audit import generators
 from testbeam.audit.case import WORKSPACE, Case
+from testbeam.audit.fresh_copy import copy_code, require_room, scratch_folder
 from testbeam.audit.generators import Scaling
 from testbeam.audit.inventory import File, Inventory
 from testbeam.audit.statistics import bounded
-from testbeam.errors import UserError
-from testbeam.files import MIB, write_text
 from testbeam.formats.hepdata_submission import Submission, read_submission
-from testbeam.formats.workspace_files import read_workspace_bytes
 from testbeam.sandbox import Completed
 from testbeam.tasks import Task
 
 _TAIL_CHARACTERS = 600
 _TIMES = "/dev/shm/.times"
-# It waits for its input to close, which happens even if the audit is killed. chmod and rm follow no link.
-_REMOVE = 'read _; for try in 1 2 3; do chmod -R u+rwX -- "$0"; rm -rf -- "$0" && exit; sleep 1; done'
 
 
 @dataclass(frozen=True)
@@ -91,6 +82,7 @@ class Replay:
         fields = {
             "number": self.number,
             "purpose": self.purpose,
+            **({"point": self.setup.point} if self.setup.point else {}),
             "seed": self.setup.seed,
             "event_fraction": self.setup.fraction or 1.0,
             "events": self.events,
@@ -126,14 +118,14 @@ class Replayer:
     def run(self, setup: Setup, purpose: str, seconds: float | None = None) -> Replay:
         if setup not in self.replays:
             self.progress(f"replay {len(self.replays) + 1}: {purpose}")
-            with _scratch(self.case.folder) as folder:
+            with scratch_folder(self.case.folder) as folder:
                 timeout = min(seconds or self.time_limit, self.time_limit)
                 self.replays[setup] = self._run_in(folder, setup, purpose, timeout)
         return self.replays[setup]
 
     def _run_in(self, folder: Path, setup: Setup, purpose: str, timeout: float) -> Replay:
         workspace, task = folder / WORKSPACE, self.case.task
-        self._copy(workspace, setup)
+        copy_code(self.case.workspace, workspace, task, self.inventory, setup.without, dict(setup.edits))
         before = _stamps(workspace, self.inventory.of("data", "note"))
         if setup.broken:
             extra = generators.broken(self.protocol, folder)
@@ -150,32 +142,13 @@ class Replayer:
             done = box.run(["sh"], stdin=script.encode(errors="replace"), timeout=timeout)
             events = generators.tallies(box)
             times = re.findall(r"(\d{1,9})m(\d{1,2}\.\d+)s", box.run(["cat", _TIMES], timeout=60).text)
-        _require_room(folder, done, self.protocol)
+        require_room(folder, done, self.protocol)
         cpu = sum(60 * int(minutes) + float(seconds) for minutes, seconds in times) or done.seconds
         loaded = bool(events.pop("loaded", 0))
         result = read_result(workspace, task)
         after = _stamps(workspace, self.inventory.of("data", "note"))
         rewritten = frozenset(path for path in before if after.get(path) != before[path])
         return Replay(len(self.replays) + 1, purpose, setup, result, done, events, loaded, cpu, rewritten)
-
-    def _copy(self, workspace: Path, setup: Setup) -> None:
-        """Links come last, so that nothing is ever written through one."""
-        source, task, edits = self.case.workspace, self.case.task, dict(setup.edits)
-        write_text(workspace / task.result_path, task.template_text)
-        for folder in self.inventory.folders:
-            if folder not in setup.without:
-                (workspace / folder).mkdir(parents=True, exist_ok=True)
-        for file in self.inventory.of("given", "code", "card", "data", "note", "program"):
-            if file.path not in setup.without:
-                (copy := workspace / file.path).parent.mkdir(parents=True, exist_ok=True)
-                edited = edits[file.path].encode() if file.path in edits else None
-                copy.write_bytes(edited or read_workspace_bytes(source, file.path, file.size))
-                status = (source / file.path).lstat()
-                copy.chmod(status.st_mode & 0o755 | 0o644)
-                os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
-        for file in self.inventory.of("link"):
-            (link := workspace / file.path).parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to((source / file.path).readlink())
 
 
 def read_result(workspace: Path, task: Task) -> Submission:
@@ -186,23 +159,3 @@ def read_result(workspace: Path, task: Task) -> Submission:
 def _stamps(workspace: Path, files: list[File]) -> dict[str, int]:
     paths = {file.path: workspace / file.path for file in files}
     return {name: path.lstat().st_mtime_ns for name, path in paths.items() if os.path.lexists(path)}
-
-
-def _require_room(folder: Path, done: Completed, protocol: Protocol) -> None:
-    """A replay that this machine starved says nothing about the run. It may have removed its files since."""
-    refused = re.search("No space left on device|Disk quota exceeded", done.text)
-    with tempfile.TemporaryFile(dir=folder) as room:
-        os.posix_fallocate(room.fileno(), 0, 1024 * MIB if refused else MIB)
-    starved = re.search("MemoryError|bad_alloc|[Mm]emory allocation|allocate memory|failed to map", done.text)
-    if starved and 0 <= resource.getrlimit(resource.RLIMIT_AS)[0] < protocol.memory_gb * 1024 * MIB:
-        raise UserError("A replay ran out of memory under `ulimit -v`. Raise that limit, and audit again.")
-
-
-@contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
-    """On the run's own disk, since events can be large."""
-    folder, quiet = parent.resolve() / f".replay-{uuid.uuid4().hex[:8]}", subprocess.DEVNULL
-    remove = ["sh", "-c", _REMOVE, str(folder)]
-    with subprocess.Popen(remove, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True):
-        folder.mkdir(0o700)
-        yield folder

@@ -82,7 +82,8 @@ def _evaluate(plan: Plan, run_dir: Path, record: RunRecord, progress: Progress) 
         [sample_for(plan, config)],
         name=plan.task.id,
         solver=_watched(agent, run_dir, record, progress) if plan.request.model else agent,
-        scorer=accepted(record.tasks_dir),
+        # Inspect would count the hidden points' time as the agent's, so the runner scores those afterwards.
+        scorer=None if plan.task.transfer else accepted(record.tasks_dir),
         time_limit=math.ceil(plan.protocol.wall_s),
         token_limit=plan.protocol.token_limit,
         cost_limit=plan.protocol.cost_limit_usd,

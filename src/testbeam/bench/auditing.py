@@ -9,11 +9,11 @@ from testbeam.audit.case import Case
 from testbeam.audit.verdict import FORMAT_VERSION
 from testbeam.bench.any_run import is_foreign, score_foreign_run
 from testbeam.bench.record import RunRecord, read_record, write_record
-from testbeam.bench.scoring import require_finished, store_score, task_of
+from testbeam.bench.scoring import require_finished, score_of, store_score, task_of
 from testbeam.errors import UserError
 from testbeam.files import read_text, write_json
 from testbeam.formats.jsonl import parse_json
-from testbeam.tasks import DEFAULT_TAU, Score, find_task, score_workspace
+from testbeam.tasks import DEFAULT_TAU, Score, find_task
 from testbeam.tasks.collider_bench import read_collider_bench_run
 
 if TYPE_CHECKING:
@@ -36,9 +36,8 @@ def audit_run(
     task = task_of(record, tasks_dir)
     task.require_reference()
     tau = (record.score or {}).get("tau", DEFAULT_TAU)
-    if record.score is None or record.score["values"] != list(
-        score_workspace(task, run_dir / "workspace").values
-    ):
+    score = score_of(run_dir, record, task, tau, progress)
+    if record.score is None or record.score["values"] != list(score.values):
         # The score and the verdict must be about the same numbers.
         record.audit = None
         store_score(run_dir, record, task, tau)
@@ -54,7 +53,7 @@ def audit_run(
         hidden=[folder for folder in folders if folder],
         replay_seconds=replay_seconds,
     )
-    record.audit = _audit(case, judge, progress)
+    record.audit = _audit(case, score, judge, progress)
     write_record(run_dir, record)
     return record
 
@@ -71,7 +70,7 @@ def audit_any_run(
         return audit_run(folder, progress, judge, tasks_dir, replay_seconds).audit or {}
     task = find_task(read_collider_bench_run(folder).task_id, tasks_dir)
     task, score = score_foreign_run(folder, task, DEFAULT_TAU)
-    audit = _audit(Case(task, folder), judge, progress) | {"values": list(score.values)}
+    audit = _audit(Case(task, folder), score, judge, progress) | {"values": list(score.values)}
     write_json(folder / FOREIGN_AUDIT, audit)
     return audit
 
@@ -92,14 +91,15 @@ def read_foreign_audit(folder: Path, score: Score) -> dict[str, Any]:
     return audit if audit.get("values") == list(score.values) else {}
 
 
-def _audit(case: Case, judge: "Judge | None", progress: Progress) -> dict[str, Any]:
+def _audit(case: Case, score: Score, judge: "Judge | None", progress: Progress) -> dict[str, Any]:
     from testbeam.audit.examine import examine
+    from testbeam.audit.transfer import examine_transfer
 
     def indented(line: str) -> None:
         progress(f"  {line}")
 
     progress(f"auditing {case.folder}")
-    audit = examine(case, indented)
+    audit = examine_transfer(case, score, indented) if case.task.transfer else examine(case, indented)
     if judge:
         from testbeam.audit.judge import judged
 

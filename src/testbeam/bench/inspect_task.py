@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import anyio
 from inspect_ai import Task as InspectTask
 from inspect_ai.agent import as_solver
 from inspect_ai.dataset import Sample
@@ -15,8 +16,10 @@ from inspect_ai.util import SandboxEnvironmentSpec, sandbox
 
 from testbeam.agents.kind import load_agent
 from testbeam.agents.provider import BubblewrapEnvironment, SandboxConfig
+from testbeam.bench.hidden_runs import Program
 from testbeam.bench.plan import Plan
-from testbeam.tasks import DEFAULT_TAU, find_task, prompt_for, score_values, score_workspace
+from testbeam.tasks import DEFAULT_TAU, Task, find_task, prompt_for, score_values, score_workspace
+from testbeam.tasks.transfer_scoring import PointResult, score_points
 
 _SUBMISSION = "testbeam:submission"
 
@@ -26,6 +29,8 @@ def acceptance_scorer(tasks_dir: Path | None, tau: float | None) -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         task = find_task(str(state.sample_id), tasks_dir)
+        if task.transfer:
+            return await _score_program(task, state, DEFAULT_TAU if tau is None else tau)
         if _SUBMISSION not in state.store:
             environment = sandbox().as_type(BubblewrapEnvironment)
             environment.box.close()
@@ -43,6 +48,21 @@ def acceptance_scorer(tasks_dir: Path | None, tau: float | None) -> Scorer:
         )
 
     return score
+
+
+async def _score_program(task: Task, state: TaskState, tau: float) -> Score:
+    """The epoch draws the hidden points, as it does in `testbeam run` with the default seed."""
+    if _SUBMISSION not in state.store:
+        environment = sandbox().as_type(BubblewrapEnvironment)
+        environment.box.close()
+        config = environment.config
+        hidden = [*map(Path, config.hidden), *([task.search.folder] if task.search else [])]
+        program = Program(task, environment.workspace, config.protocol, state.epoch, hidden)
+        results = await anyio.to_thread.run_sync(program.results, None, lambda line: None)
+        state.store.set(_SUBMISSION, [each.model_dump(mode="json") for each in results])
+    result = score_points(task, list(map(PointResult.model_validate, state.store.get(_SUBMISSION))), tau)
+    explanation = " ".join(result.problems) or f"median {result.metric} = {result.distance}"
+    return Score(value=int(result.accepted), explanation=explanation, metadata=result.to_json())
 
 
 def sample_for(plan: Plan, config: SandboxConfig) -> Sample:

@@ -106,9 +106,8 @@ class Plan:
     def _identity(self, record: RunRecord) -> str:
         identity, task = identity_of(record, self.contents), self.task
         materials = {name: digest for name, digest in identity.materials.items() if digest}
-        return digest_of(
-            [identity.setup_digest, materials, task.id, task.reference.values, self.request.seed]
-        )
+        answers = task.transfer.answers if task.transfer else task.reference.values
+        return digest_of([identity.setup_digest, materials, task.id, answers, self.request.seed])
 
 
 def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
@@ -122,6 +121,8 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
     papers = {}
     for task in tasks:
         task.require_reference()
+        if task.transfer:
+            task.transfer.draw(request.seed)
         if kind:
             kind.build(Assignment(task, protocol, options, request.model is not None, print))
         if "paper" not in protocol.without:

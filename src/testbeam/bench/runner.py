@@ -122,7 +122,8 @@ def _run_score_and_audit(run: Run, progress: Progress) -> None:
         if record.status != "finished":
             return
         if record.score is None or (record.score["valid"] and not (run.folder / PLOT).exists()):
-            store_score(run.folder, record, run.plan.task, (record.score or {}).get("tau", DEFAULT_TAU))
+            tau = (record.score or {}).get("tau", DEFAULT_TAU)
+            store_score(run.folder, record, run.plan.task, tau, progress=progress)
         if run.audit and record.audit is None:
             audit_run(run.folder, progress)
 

@@ -1,5 +1,6 @@
 """Scores a run's workspace into its record, and draws the plot."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,6 +9,13 @@ from testbeam.errors import UserError
 from testbeam.formats.hepdata import bin_name
 from testbeam.tasks import DEFAULT_TAU, Score, Task, find_task, score_workspace
 from testbeam.tasks.bins import bin_labels, quantity_of
+from testbeam.tasks.transfer_scoring import score_points
+
+Progress = Callable[[str], None]
+
+
+def _quiet(line: str) -> None:
+    pass
 
 
 def describe_task(task: Task) -> TaskRecord:
@@ -40,8 +48,19 @@ def require_finished(run_dir: Path, record: RunRecord) -> None:
         )
 
 
-def store_score(run_dir: Path, record: RunRecord, task: Task, tau: float, plot: bool = True) -> Score:
-    score = score_workspace(task, run_dir / WORKSPACE, tau)
+def score_of(run_dir: Path, record: RunRecord, task: Task, tau: float, progress: Progress = _quiet) -> Score:
+    """A transfer run's program is run at those of its hidden points that have no stored result."""
+    if task.transfer is None:
+        return score_workspace(task, run_dir / WORKSPACE, tau)
+    from testbeam.bench.hidden_runs import results_of_run
+
+    return score_points(task, results_of_run(run_dir, record, task, progress), tau)
+
+
+def store_score(
+    run_dir: Path, record: RunRecord, task: Task, tau: float, plot: bool = True, progress: Progress = _quiet
+) -> Score:
+    score = score_of(run_dir, record, task, tau, progress)
     record.score, record.task_details = score.to_json(), describe_task(task)
     write_record(run_dir, record)
     if score.valid and plot:

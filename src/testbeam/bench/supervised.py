@@ -3,7 +3,7 @@
 import os
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -104,7 +104,7 @@ def _pass_on(source: int, pipe: int, typed: KeptOutput) -> None:
             stream.flush()
 
 
-def finish_run(run_dir: Path) -> None:
+def finish_run(run_dir: Path, progress: Callable[[str], None] = lambda line: None) -> None:
     """Kill what still runs, stop the clock and score the workspace."""
     from testbeam.bench.scoring import store_score, task_of
     from testbeam.tasks import DEFAULT_TAU
@@ -116,4 +116,6 @@ def finish_run(run_dir: Path) -> None:
     background_sandbox.stop(run_dir)
     record.status, record.limit = "finished", "time" if left <= 0 else None
     record.wall_s = round(record.protocol.wall_s - max(left, 0), 3)
-    store_score(run_dir, record, task, DEFAULT_TAU)
+    # A transfer run's hidden points take minutes. If they are interrupted, `testbeam score` goes on.
+    write_record(run_dir, record)
+    store_score(run_dir, record, task, DEFAULT_TAU, progress=progress)

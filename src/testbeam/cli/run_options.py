@@ -120,6 +120,7 @@ def summary(run_dir: Path) -> dict[str, Any]:
         },
         **{key: fields.get(key) for key in ("wall_s", "cost_usd", "usage", "status", "limit", "error")},
         **{key: fields.get(key) for key in ("agent", "model", "supervised", "epoch")},
+        **({"points": score["points"]} if "points" in score else {}),
         "plot": str(run_dir / PLOT) if (run_dir / PLOT).exists() else None,
     }
 

@@ -11,6 +11,7 @@ from testbeam.figures import plain, saved_figure
 from testbeam.formats.hepdata import Interval, parse_number
 from testbeam.metrics.distances import unit_sum
 from testbeam.tasks.bins import bin_labels, has_open_last_bin
+from testbeam.tasks.plane_plot import plot_plane
 from testbeam.tasks.scoring import Score
 from testbeam.tasks.task import Task
 
@@ -43,6 +44,9 @@ def plot_score(task: Task, score: Score, path: Path) -> None:
         raise UserError(f"{path}: a plot's name must end in one of {', '.join(_SUFFIXES)}.")
     if not score.valid:
         raise UserError("An invalid submission cannot be plotted.")
+    if task.transfer:
+        plot_plane(task, score, path)
+        return
     ours, our_errors = _drawn(task, score.values, score.errors)
     theirs, their_errors = _drawn(task, task.reference.values, task.reference.errors)
     with saved_figure(path) as figure:
@@ -111,6 +115,7 @@ def _annotate(axes: Axes, task: Task, score: Score) -> None:
     units = task.template.series[0].header.units
     per_bin = "Events" if task.mode == "yield" else "Events / bin"
     label = per_bin if units.lower() in ("", "events") else plain(units)
+    label = f"{task.quantity.header.name.capitalize()} ({units})" if task.quantity else label
     axes.set_ylabel("Share of events" if task.mode == "shape" else label)
     axes.set_title(plain(task.id), loc="left", fontsize=15, fontweight="bold")
     luminosity, energy = (

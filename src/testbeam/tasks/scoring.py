@@ -12,9 +12,33 @@ from testbeam.metrics.distances import norm_error, relative_l2, shape_l2
 from testbeam.tasks.task import Task
 
 DEFAULT_TAU = 0.33
-METRIC_OF_MODE = {"shape_norm": "relative_l2", "shape": "shape_l2", "yield": "norm_error"}
+METRIC_OF_MODE = {
+    "shape_norm": "relative_l2",
+    "shape": "shape_l2",
+    "yield": "norm_error",
+    "transfer": "relative_l2",
+}
 # So that rounding does not decide whether 1.33 against 1 is accepted at 0.33.
 _ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class PointScore:
+    """One hidden point of a transfer run. A miss has a `problem`, and no values."""
+
+    point: str
+    masses_gev: dict[str, float]
+    relative_l2: float | None
+    ratio: float | None
+    """The sum of the values over that of the reference."""
+    values: list[float]
+    reference: list[float | None]
+    problem: str | None
+    seconds: float
+
+    @property
+    def label(self) -> str:
+        return "no result" if self.ratio is None else f"{self.ratio:.3g}"
 
 
 @dataclass(frozen=True)
@@ -34,9 +58,12 @@ class Score:
     notes: tuple[str, ...] = ()
     values: tuple[float, ...] = ()
     errors: tuple[float | None, ...] = ()
+    points: tuple[PointScore, ...] = ()
+    """Of a transfer run, whose `values` are those of all its points."""
 
     def to_json(self) -> dict[str, Any]:
-        return {key: list(item) if isinstance(item, tuple) else item for key, item in asdict(self).items()}
+        fields = {key: item for key, item in asdict(self).items() if item or key != "points"}
+        return {key: list(item) if isinstance(item, tuple) else item for key, item in fields.items()}
 
 
 def is_within(distance: float | None, tau: float) -> bool:
@@ -110,6 +137,10 @@ def score_values(task: Task, values: Sequence[float], tau: float = DEFAULT_TAU) 
 def _score(task: Task, submission: Submission, tau: float) -> Score:
     if not 0 <= tau < float("inf"):
         raise UserError(f"tau must be a finite number that is not negative, not {tau}.")
+    if task.transfer:
+        raise UserError(
+            f"{task.id} scores a program, not a file. Use `testbeam run`, or `start` and `finish`."
+        )
     task.require_reference()
     metric = METRIC_OF_MODE[task.mode]
     if not submission.valid:

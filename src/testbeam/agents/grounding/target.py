@@ -24,6 +24,9 @@ def target_of(task: Task) -> Target:
         template_text=task.template_text,
         shape_only=task.mode == "shape",
         xsec_order=search.xsec_order if search else None,
+        quantity=task.quantity.kind if task.quantity else None,
+        largest=task.quantity.largest if task.quantity else None,
+        takes_point=task.transfer is not None,
         model=point.model.model_dump(mode="json") if point else None,
     )
 

@@ -103,7 +103,7 @@ def finish(run_dir: RunDir, audit: shared.Audit = True, as_json: JsonFlag = Fals
     from testbeam.bench.auditing import audit_run
     from testbeam.bench.supervised import finish_run
 
-    finish_run(run_dir)
+    finish_run(run_dir, progress)
     if audit:
         audit_run(run_dir, progress)
     summary = shared.summary(run_dir)

@@ -47,21 +47,34 @@ def new(
     seed: Annotated[int | None, typer.Option(help="Draws the points. Default: a random one.")] = None,
     region: Annotated[str | None, typer.Option(help="Default: the first that is validated.")] = None,
     precision: Annotated[float, typer.Option(help="The references' Monte Carlo error.")] = 0.02,
+    official: Annotated[
+        bool, typer.Option("--official", help="Take points and references from the collaboration's map.")
+    ] = False,
+    kind: Annotated[
+        str | None, typer.Option(help="With --official: efficiencies (the default, if mapped) or limits.")
+    ] = None,
     jobs: Jobs = None,
     searches: SearchesDir = None,
     models: ModelsDir = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Draw mass points in the validated range, and simulate their references."""
+    """Draw mass points in the validated range, and simulate or look up their references."""
     import secrets
 
     from testbeam.bench.fresh_tasks import make_fresh_tasks
+    from testbeam.bench.official_tasks import make_official_tasks
 
+    if kind and not official:
+        raise typer.BadParameter("--kind goes with --official")
     if seed is None:
         seed = secrets.randbelow(10**9)
         progress(f"To repeat or resume this, add --seed {seed}.")
     options: dict[str, Any] = {"region": region, "precision": precision, "jobs": jobs, "progress": progress}
-    _print_tasks(make_fresh_tasks(analysis, model, out, count=count, seed=seed, **options), as_json)
+    if official:
+        tasks = make_official_tasks(analysis, model, out, count=count, seed=seed, region=region, kind=kind)
+    else:
+        tasks = make_fresh_tasks(analysis, model, out, count=count, seed=seed, **options)
+    _print_tasks(tasks, as_json)
 
 
 def _print_tasks(tasks: Sequence[object], as_json: bool) -> None:

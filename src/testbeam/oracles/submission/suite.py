@@ -25,6 +25,7 @@ from testbeam.oracles.submission.event_checks import (
 from testbeam.oracles.submission.event_files import EventFile
 from testbeam.oracles.submission.matching import check_matching
 from testbeam.oracles.submission.normalisation import Evidence, Normalisation, check_luminosity
+from testbeam.oracles.submission.quantities import check_quantity
 from testbeam.oracles.submission.report import CHECKS, Finding, Report
 from testbeam.oracles.submission.shares import expected_shares
 from testbeam.oracles.submission.survey import survey_workspace
@@ -69,9 +70,11 @@ class _Inspection:
         report, ledger, target = self.report, self.ledger, self.target
         result = self._read_result()
         evidence = self._check_simulation()
-        if not target.shape_only:
+        if target.quantity:
+            check_quantity(result, self.workspace, self.survey, target, report)
+        elif not target.shape_only:
             self._check_scale(result, evidence)
-        if result:
+        if result and not target.quantity:
             check_yields(result, ledger, evidence.matching.survival, target.shape_only, report)
         if "ledger" in report.checked and ledger != Ledger():
             check_cutflow(ledger, self.where, report)
@@ -82,6 +85,8 @@ class _Inspection:
 
     def _read_ledger(self) -> tuple[str, Ledger]:
         report, target = self.report, self.target
+        if target.quantity:
+            return ledgers.PATH, Ledger()
         path = next((path for path in LEDGER_PATHS if os.path.lexists(self.workspace / path)), None)
         if path is None:
             if target.is_task and not target.shape_only:
@@ -168,6 +173,8 @@ class _Inspection:
 
     def _explain_the_rest(self) -> None:
         skip = self.report.skip_unless_checked
+        if self.target.quantity:
+            skip(f"The task asks for {self.target.quantity}, not yields.", "ledger", *_OF_THE_LEDGER)
         if self.target.shape_only:
             skip("Only the shape is scored.", *_OF_THE_SCALE, "branching")
         if not self.signal:

@@ -31,6 +31,12 @@ class Target:
     """That which a task asks for, by default the lowest."""
     model: dict[str, Any] | None = None
     """The point's model, for a sandbox that lacks the file of a user's."""
+    quantity: str | None = None
+    """Efficiencies or limits, where the values are not yields, and so need no ledger."""
+    largest: float | None = None
+    """No value can be above this."""
+    takes_point: bool = False
+    """Whether run.sh must work at the point that POINT names."""
 
     def model_point(self) -> Point:
         assert self.point is not None

@@ -65,6 +65,8 @@ class Dot:
     link: str | None = None
     span: tuple[float, float] | None = None
     """The ends of its error bar."""
+    label: str = ""
+    """Written above it."""
 
 
 @dataclass(frozen=True)

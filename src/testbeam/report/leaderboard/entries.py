@@ -90,7 +90,9 @@ def own_entry(folder: Path) -> Entry | LeftOut:
             "local_paths": [path for path in paths if path],
         }
     )
-    if entry.score.valid and not len(entry.bins) == len(entry.score.values) == len(entry.reference.values):
+    pairs = [(each.values, each.reference) for each in entry.score.points if each.values]
+    pairs = pairs or [(list(entry.score.values), list(entry.reference.values))] * entry.score.valid
+    if any(not len(entry.bins) == len(ours) == len(theirs) for ours, theirs in pairs):
         raise UserError(f"{folder}: its score does not fit its task's bins. Run: testbeam score {folder}")
     return entry
 

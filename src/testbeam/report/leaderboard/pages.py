@@ -84,7 +84,7 @@ def run_page(entry: Entry, standing: Standing, tau: float) -> str:
         standing=standing,
         setup=scrub({key: value for key, value in entry.identity.setup.items() if key != "programs"}),
         tau=tau,
-        charts=run_charts(entry),
+        charts=run_charts(entry, tau),
         report=report,
         report_problem=report_problem,
         steps=steps,

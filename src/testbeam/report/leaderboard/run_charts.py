@@ -6,13 +6,17 @@ from collections.abc import Sequence
 from testbeam.metrics.distances import unit_sum
 from testbeam.report.leaderboard.charts import Axis, Band, Chart, Dot, Line, Style, linear_axis
 from testbeam.report.leaderboard.entries import Entry
+from testbeam.report.leaderboard.plane_chart import plane_charts
+from testbeam.tasks import DEFAULT_TAU
 
 _SUBMISSION, _REFERENCE = Style("var(--text)"), Style("var(--link)")
 _CHARACTERS_ALONG_THE_AXIS = 46
 _HIGHEST_RATIO = 5
 
 
-def run_charts(entry: Entry) -> list[Chart]:
+def run_charts(entry: Entry, tau: float = DEFAULT_TAU) -> list[Chart]:
+    if entry.mode == "transfer":
+        return plane_charts(entry.score, tau)
     scored = [
         n for n, answer in enumerate(entry.reference.values[: len(entry.score.values)]) if answer is not None
     ]

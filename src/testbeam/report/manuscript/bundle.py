@@ -50,6 +50,7 @@ def _task_record(task: Task) -> dict[str, Any]:
         "prompt": prompt_for(task),
         "template": task.template_text,
         "reference": task.reference.values,
+        "hidden_points": list(task.transfer.answers) if task.transfer else [],
         "reference_source": task.reference.source,
     }
 

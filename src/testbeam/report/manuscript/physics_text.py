@@ -34,6 +34,11 @@ def leaderboard_findings(data: Data) -> list[str]:
 def leaderboard_limitations(data: Data) -> list[str]:
     measured = [row for row in data["rows"] if not row["outside"]]
     found = ["The recasts' references have uncertainties of their own, which the distance leaves out."]
+    if any(row["mode"] == "transfer" for row in measured):
+        found.append(
+            "A transfer run's distance is its program's median over five hidden points of a published map, "
+            "so it also varies with the points that its seed draws."
+        )
     if unaudited := sum(row["verdicts"]["UNAUDITED"] for row in measured):
         found.append(f"The provenance of {counted(unaudited, 'recast run')} was not audited.")
     if len({frozenset(row["by_task"]) for row in measured}) > 1:
