@@ -48,7 +48,7 @@ class EventCache:
 
     def parts(self, key: str) -> Iterator[Arrays]:
         """All that was added under this key."""
-        for path in sorted(self._place(key).glob("[!.]*.npz")) if self.folder else ():
+        for path in sorted(_stored_in(self._place(key))) if self.folder else ():
             try:
                 with path.open("rb") as stream, np.load(stream) as stored:
                     arrays = dict(stored)
@@ -66,7 +66,7 @@ class EventCache:
 
     def evict_least_used(self) -> None:
         entries = []
-        for path in self.folder.rglob("*.npz") if self.folder else ():
+        for path in _stored_in(self.folder) if self.folder else ():
             with suppress(FileNotFoundError):
                 status = path.stat()
                 entries.append((status.st_mtime_ns, status.st_size, path))
@@ -82,6 +82,12 @@ class EventCache:
     def _place(self, key: str) -> Path:
         assert self.folder is not None
         return self.folder / _digest(key)
+
+
+def _stored_in(folder: Path) -> Iterator[Path]:
+    """Unlike a glob, `os.walk` passes over a folder that another run has just evicted."""
+    for place, _, names in os.walk(folder):
+        yield from (Path(place, name) for name in names if name.endswith(".npz") and name[0] != ".")
 
 
 def _digest(text: str) -> str:
