@@ -1,5 +1,6 @@
 """Turns a request into runs. Everything that can be refused is refused here, before any money is spent."""
 
+import logging
 import os
 import platform
 import re
@@ -31,6 +32,11 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str], None]
 DEFAULT_CORES = 8
+
+_WHOLE_PAPER = (
+    "warning: no redactions are known for %s, so solvers get it whole, with any answer that it prints. "
+    "Their runs record that. List what to remove in the search's search.toml."
+)
 
 
 @dataclass(frozen=True)
@@ -89,6 +95,7 @@ class Plan:
             protocol=self.protocol,
             unenforced_limits=dict(launcher_for(self.protocol.sandbox).unenforced),
             paper_sha256=self.paper.sha256 if self.paper else None,
+            paper_is_whole=self.paper.is_whole if self.paper else None,
             prices=model.prices.model_dump() if model and model.prices else None,
             started_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
             versions=dict(self.versions),
@@ -120,6 +127,7 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
     _check_folders(request, protocol, options.get("files"), out)
     papers = {}
     for task in tasks:
+        task.require_simulation()
         task.require_reference()
         if task.transfer:
             task.transfer.draw(request.seed)
@@ -133,6 +141,9 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
                 own_file=task.paper_file,
                 search=task.search,
             )
+    whole = {task.paper for task in tasks if task.id in papers and papers[task.id].is_whole}
+    for paper in () if protocol.full_paper else sorted(whole):
+        logging.getLogger(__name__).warning(_WHOLE_PAPER, paper)
     hidden = [folder for folder in (out, request.tasks_dir, request.papers_dir, cache_dir()) if folder]
     shared = shared_contents(kind, protocol, options, request.model, hidden)
     versions = _install(protocol, kind, request.submits)

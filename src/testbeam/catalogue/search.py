@@ -1,9 +1,9 @@
 """A search's `search.toml`, and the folders that hold searches."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from testbeam.errors import UserError
 from testbeam.formats.toml_file import File, Name, Section, Text, read_toml, users_folders, validated
@@ -27,6 +27,31 @@ class Resource(Section):
     """The file's path in the tar archive that `url` gives. `sha256` is then the archive's."""
     regions: tuple[Text, ...] = ()
     """Those that `select` cannot fill without it. Solvers of their tasks get the file as an input."""
+
+
+class Redaction(Section):
+    """What to remove from a solver's copy of the paper."""
+
+    figures: tuple[PositiveInt, ...] = ()
+    """Whole figures, by number. Their captions stay."""
+    caption: str = ""
+    """Finds the page of `rows`, `lines` and `colours`."""
+    rows: tuple[Text, ...] = ()
+    """Labels in a table. Everything to their right goes."""
+    lines: tuple[Text, Text] | None = None
+    """Words of the first and of the last of some lines of text, which go whole."""
+    colours: tuple[tuple[float, float, float], ...] = ()
+    """The red, green and blue of signal curves, of which at least `curves` must be found."""
+    curves: int = 0
+    only_for: Literal["transfer"] | None = None
+
+    @model_validator(mode="after")
+    def _removes_something(self) -> Self:
+        if bool(self.caption) != bool(self.rows or self.lines or self.colours) or not (
+            self.figures or self.caption
+        ):
+            raise ValueError("need `figures`, or a `caption` with `rows`, `lines` or `colours`")
+        return self
 
 
 class OfficialMap(Section):
@@ -72,8 +97,9 @@ class Search(File):
     """A prompt's words for a region. They point into the paper: the cuts are the solver's to read."""
     inputs: dict[Name, Text] = Field(default={})
     """Files of the folder that every solver gets, each with its description."""
-    redactions: tuple[dict[str, Any], ...] = ()
-    """What to remove from a solver's copy of the paper; see `testbeam.papers.redaction`."""
+    redactions: tuple[Redaction, ...] = ()
+    prints_no_answer: bool = False
+    """Whether someone has looked, and found nothing in the paper that gives an ordinary task away."""
     resources: dict[Name, Resource] = Field(default={})
     maps: tuple[OfficialMap, ...] = ()
     fresh: dict[Name, FreshRange] = Field(default={})

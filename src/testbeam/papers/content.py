@@ -1,4 +1,4 @@
-"""Delete text and curves from a PDF's drawing commands. Nothing is merely painted over."""
+"""Delete text, curves and pictures from a PDF's drawing commands. Nothing is merely painted over."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,10 @@ Colour = Sequence[float]
 
 _SHOW_TEXT = {"Tj", "TJ"}
 _BUILD_PATH = {"m", "l", "c", "v", "y", "h", "re"}
+_END_PATH = {"S", "s", "f", "F", "f*", "B", "B*", "b", "b*", "n"}
+_CLIP = {"W", "W*"}
+_HEADER_FROM = 0.88  # of the page's height
+_LABEL_POINTS = 12  # how far a figure's labels reach above its frame
 _STROKE = {"S", "s"}
 _SET_STROKE_COLOUR = {"G", "RG", "K", "SC", "SCN"}
 _COLOUR_TOLERANCE = 0.01
@@ -67,6 +71,58 @@ class Eraser:
 
     def _is_in_a_box(self, x: float, y: float) -> bool:
         return any(box.llx <= x <= box.urx and box.lly <= y <= box.ury for box in self._boxes)
+
+
+def erase_pictures(pdf: pikepdf.Pdf, page: pikepdf.Page, place: Rectangle) -> int:
+    """Remove the forms and images whose middle lies in `place`, and count them."""
+
+    def is_inside(name: pikepdf.Object, state: _State) -> bool:
+        picture = page.Resources.XObject[name]
+        box = Rectangle(picture.BBox) if "/BBox" in picture else Rectangle(0, 0, 1, 1)
+        placement = (Matrix(picture.Matrix) if "/Matrix" in picture else Matrix()) @ state.transform
+        _, height = placement.transform(((box.llx + box.urx) / 2, (box.lly + box.ury) / 2))
+        return place.lly <= height <= place.ury
+
+    commands = pikepdf.parse_content_stream(page)
+    kept = [
+        command
+        for command, state, _ in _with_state(commands, _State(Matrix()))
+        if str(command.operator) != "Do" or not is_inside(command.operands[0], state)
+    ]
+    page.obj.Contents = pdf.make_stream(pikepdf.unparse_content_stream(kept))
+    return len(commands) - len(kept)
+
+
+def erase_drawing(pdf: pikepdf.Pdf, page: pikepdf.Page, place: Rectangle) -> int:
+    """For a figure that a re-saved file draws on the page itself: remove the paths in `place`, with the text
+    beside them, and count the commands. The rule under a page's header is no part of it."""
+    commands = list(_with_state(pikepdf.parse_content_stream(page), _State(Matrix())))
+    heights: list[float | None] = [None] * len(commands)
+    first = None
+    for index, (command, state, (_, line)) in enumerate(commands):
+        operator = str(command.operator)
+        if operator in _BUILD_PATH and first is None:
+            first, start = index, state.transform.transform(tuple(map(float, command.operands[:2])))[1]
+        elif operator in _END_PATH and first is not None:
+            is_clip = any(str(each.operator) in _CLIP for each, _, _ in commands[first:index])
+            heights[first : index + 1] = [None if is_clip else start] * (index + 1 - first)
+            first = None
+        elif operator in _SHOW_TEXT:
+            heights[index] = line
+    below_header = min(place.ury, _HEADER_FROM * float(page.mediabox[3]))
+    drawn = [
+        height
+        for (command, _, _), height in zip(commands, heights, strict=True)
+        if str(command.operator) in _BUILD_PATH and height is not None and place.lly < height < below_header
+    ]
+    top = min(max(drawn, default=0) + _LABEL_POINTS, below_header)
+    kept = [
+        each
+        for (each, _, _), y in zip(commands, heights, strict=True)
+        if y is None or not place.lly < y < top
+    ]
+    page.obj.Contents = pdf.make_stream(pikepdf.unparse_content_stream(kept))
+    return len(commands) - len(kept)
 
 
 def _with_state(commands: Sequence[Any], state: _State) -> Iterator[tuple[Any, _State, tuple[float, float]]]:

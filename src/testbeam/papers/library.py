@@ -7,10 +7,11 @@ import shutil
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from testbeam import __version__
 from testbeam.catalogue import Search, known_search
+from testbeam.catalogue.search import Redaction
 from testbeam.download import checksum_of, download
 from testbeam.errors import UserError
 from testbeam.files import MIB, atomic_path, cache_dir
@@ -22,11 +23,14 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Paper:
-    """The solver's copy. `redacted` is false for a paper that has no answers to remove."""
+    """The solver's copy."""
 
     path: Path
     sha256: str
     redacted: bool
+    """Whether anything was removed."""
+    is_whole: bool = False
+    """Whether it may hold the answers: nothing was removed, and nobody has found that it prints none."""
 
 
 def paper_for(
@@ -36,35 +40,42 @@ def paper_for(
     full: bool = False,
     own_file: Path | None = None,
     search: Search | None = None,
+    purpose: Literal["transfer"] | None = None,
 ) -> Paper:
     """The PDF that a solver gets, without the answers unless `full`.
 
     It comes from `papers_dir`, else from the task's `own_file`, else from arXiv. With `papers_dir`
-    nothing is downloaded.
+    nothing is downloaded. For the `purpose` of a transfer task, the figures of limits go too.
     """
     search = search or known_search(paper)
     entry = search.model_dump(include={"arxiv", "sha256"}) if search and search.arxiv else {}
     with _ONE_AT_A_TIME:
         source = _local_file(paper, entry, papers_dir, own_file) or _from_arxiv(paper, entry)
-        redactions = [] if full or search is None else list(search.redactions)
+        redactions = (
+            [] if full or search is None else [r for r in search.redactions if r.only_for in (None, purpose)]
+        )
         recipe = hashlib.sha256(f"{checksum_of(source)} {redactions} {__version__}".encode()).hexdigest()
         copy = cache_dir("papers", "prepared") / f"{recipe[:32]}.pdf"
         if not copy.is_file():
             _prepare(source, copy, redactions)
-    return Paper(copy, checksum_of(copy).removeprefix("sha256:"), bool(redactions))
+    if purpose:
+        is_cleared = any(redaction.only_for == purpose for redaction in redactions)
+    else:
+        is_cleared = bool(redactions) or (search is not None and search.prints_no_answer and not full)
+    return Paper(copy, checksum_of(copy).removeprefix("sha256:"), bool(redactions), not is_cleared)
 
 
-def _prepare(source: Path, copy: Path, redactions: list[dict[str, Any]]) -> None:
+def _prepare(source: Path, copy: Path, redactions: list[Redaction]) -> None:
     if not redactions:
         with atomic_path(copy) as scratch:
             shutil.copyfile(source, scratch)
         return
     from pikepdf import PdfError
 
-    from testbeam.papers.redaction import Redaction, redact
+    from testbeam.papers.redaction import redact
 
     try:
-        redact(source, copy, [Redaction(**redaction) for redaction in redactions])
+        redact(source, copy, redactions)
     except PdfError as error:
         raise UserError(f"{source}: is a damaged PDF ({error}).") from None
 

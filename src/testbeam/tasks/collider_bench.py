@@ -85,6 +85,7 @@ def adapt_to_run(task: Task, folder: Path) -> Task:
 class _About(BaseModel, defer_build=True):
     id: Name | None = None
     paper: Name
+    type: Words = ""
     observable: Words = ""
 
 
@@ -136,6 +137,7 @@ def _task(folder: Path, file: _TaskToml, task_id: str) -> Task:
         paper_file=pdf if pdf.is_file() else None,
         observable=file.task.observable or None,
         search=known_search(paper),
+        needs_real_data="_val-" in task_id or file.task.type.lower() in ("val", "validation", "data"),
     )
 
 

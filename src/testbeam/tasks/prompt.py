@@ -26,6 +26,7 @@ def prompt_for(task: Task, *, with_paper: bool = True) -> str:
         >>> "run.sh" in prompt_for(task)
         True
     """
+    task.require_simulation()
     from jinja2 import StrictUndefined, Template
 
     source = read_text(DATA / ("quantity_prompt.md.jinja" if task.quantity else "prompt.md.jinja"))

@@ -63,6 +63,7 @@ class Task:
     upper: float | None = None
     variable: str | None = None
     without: tuple[str, ...] = ()
+    needs_real_data: bool = False
     search: Search | None = field(default=None, repr=False)
     """The paper's folder, ours or the user's, if it has one."""
     quantity: Quantity | None = field(default=None, repr=False)
@@ -85,6 +86,13 @@ class Task:
         assert self.transfer
         reference = replace(self.reference, values=self.transfer.answers[point])
         return replace(self, mode="shape_norm", point=point, reference=reference, transfer=None)
+
+    def require_simulation(self) -> None:
+        if self.needs_real_data:
+            raise UserError(
+                f"{self.id} asks for the events that the experiment observed. That needs its real data, which "
+                "no sandbox has, and no simulation can stand in for them."
+            )
 
     def require_reference(self) -> None:
         if not any(self.reference.values):

@@ -18,7 +18,7 @@ _MANUAL = """\
 `check` reads the results, the ledger, the cards and the event files in the workspace, and says what is wrong
 and where. It looks at the normalisation, the masses, energy and decays, the invisible particles, the cut flow
 and the Monte Carlo error. It knows neither the reference nor the paper's cuts, so a clean result can still be
-wrong. `check --json` prints JSON.
+wrong. `check FOLDER` checks another folder than `/workspace`, and `--json` prints JSON.
 """
 
 

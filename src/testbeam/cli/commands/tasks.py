@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from testbeam.cli.folders import ModelsDir, SearchesDir
 from testbeam.cli.output import JsonFlag, print_json, print_table, progress
 from testbeam.cli.recast_options import Jobs
+
+if TYPE_CHECKING:
+    from testbeam.tasks import Task
 
 app = typer.Typer()
 group = typer.Typer()
@@ -77,13 +80,19 @@ def new(
     _print_tasks(tasks, as_json)
 
 
-def _print_tasks(tasks: Sequence[object], as_json: bool) -> None:
+def _print_tasks(tasks: Sequence["Task"], as_json: bool) -> None:
+    from testbeam.tasks.shortcuts import passing_shortcuts
+
     columns = ("id", "paper", "mode", "difficulty", "point", "region")
-    rows = [[getattr(task, column) for column in columns] for task in tasks]
+    rows = [
+        {name: getattr(task, name) for name in columns} | {"passed_by": passing_shortcuts(task)}
+        for task in tasks
+    ]
     if as_json:
-        print_json([dict(zip(columns, row, strict=True)) for row in rows])
+        print_json(rows)
     else:
-        print_table(columns, rows)
+        cells = [[*(row[name] for name in columns), ", ".join(row["passed_by"])] for row in rows]
+        print_table((*columns, "passed by"), cells)
 
 
 @app.command()
