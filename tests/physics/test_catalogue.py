@@ -52,8 +52,9 @@ def test_general_code_names_no_search(tmp_path):
 
 def test_searches_and_models_are_listed(cli):
     searches = {row["id"]: row for row in cli("searches", "--json").json}
-    expected = {"experiment": "ATLAS", "luminosity_fb": 36.1, "arxiv": "1712.02332v2", "status": "validated"}
+    expected = {"experiment": "ATLAS", "luminosity_fb": 36.1, "arxiv": "1712.02332v2"}
     assert expected.items() <= searches["ATLAS-SUSY-2016-07"].items()
+    assert searches["ATLAS-SUSY-2016-07"]["status"] == "deviates"
     models = {row["name"]: row["masses"] for row in cli("models", "--json").json}
     assert models["T5WW"] == ["gluino", "chargino", "lsp"]
 

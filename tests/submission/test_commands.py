@@ -1,11 +1,14 @@
 """`testbeam check`, and the same over MCP."""
 
 import shutil
+import subprocess
 import sys
 
 import anyio
 import pytest
 from mcp import Client, StdioServerParameters
+
+from testbeam.oracles.submission import Target
 
 
 def test_the_template_names_its_task(cli, gluinos):
@@ -68,3 +71,12 @@ def test_the_official_client_lists_and_calls_the_tools(gluinos, shared_data):
     assert [finding["cause"] for finding in check.structured_content["findings"]] == ["wrong_luminosity"]
     assert any("94.3" in hit["text"] for hit in search.structured_content["hits"])
     assert (refused.is_error, "outside the stop" in refused.content[0].text) == (True, True)
+
+
+def test_the_sandboxs_check_names_the_folder_that_it_checked(gluinos, tmp_path):
+    (tmp_path / "target.json").write_text(Target(point="T5Wg_1750_1700").to_text())
+    command = [sys.executable, "-m", "testbeam.oracles.submission", "--target", tmp_path / "target.json"]
+    outcome = subprocess.run(
+        [*command, "/workspace", gluinos.folder], capture_output=True, text=True, check=False
+    )
+    assert outcome.stdout.startswith(f"Checked {gluinos.folder}.")

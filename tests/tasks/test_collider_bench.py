@@ -123,3 +123,14 @@ def test_a_run_of_a_built_in_task_needs_no_task_folder(cli, tmp_path, first_edge
     run = add_run(tmp_path / "run", "sus-16-047_sim-T6gg_lowHT", table(bins, Theirs=[0.5, 0.8, 4.9]))
     (score,) = cli("score", run, "--json").json
     assert (score["valid"], score["relative_l2"]) == (valid, 0 if valid else None)
+
+
+def test_a_task_on_real_data_is_refused(cli, tasks):
+    add_task(tasks, "paper_val-data", "shape_norm", EDGES, table(EDGES, Sig=[3, 4, 0]))
+    outcome = cli("run", "paper_val-data", "--tasks", tasks, "--agent", "reference")
+    assert (outcome.code, "needs its real data" in outcome.stderr) == (2, True)
+
+
+def test_tasks_that_a_guess_passes_are_marked(cli, tasks):
+    passed_by = {task["id"]: task["passed_by"] for task in cli("tasks", "--tasks", tasks, "--json").json}
+    assert (passed_by["labels"], passed_by["full"]) == (["flat"], [])

@@ -13,7 +13,9 @@ from testbeam.files import atomic_path
 from testbeam.papers.content import Eraser, add_footnote
 from testbeam.papers.figures import figure_places, match_ends, remove_figure
 
-_SUBSCRIPT_POINTS = 4
+_SUBSCRIPT_POINTS = 7
+# Tall letters of the next line reach this far into a box.
+_ASCENDER_POINTS = 3
 FOOTNOTE = "Signal yields, efficiencies or limits have been removed from this page for the benchmark."
 
 
@@ -85,7 +87,8 @@ def _require_empty(copy: Path, places: Sequence[tuple[int, list[pikepdf.Rectangl
     with pypdfium2.PdfDocument(copy) as document:
         for index, boxes in places:
             page = document[index].get_textpage()
-            if any(page.get_text_bounded(box.llx, box.lly, box.urx, box.ury).strip() for box in boxes):
+            left = (page.get_text_bounded(b.llx, b.lly + _ASCENDER_POINTS, b.urx, b.ury) for b in boxes)
+            if any(text.strip() for text in left):
                 raise _unexpected(source, f"keeps text in a signal row on page {index + 1}")
 
 

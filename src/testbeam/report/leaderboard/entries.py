@@ -39,6 +39,7 @@ class Entry(BaseModel, allow_inf_nan=False):
     verdict: Verdict = "UNAUDITED"
     audit: dict[str, Any] = {}
     limit: str | None = None
+    paper_is_whole: bool | None = None
     cost_usd: Amount | None = None
     tokens: int | None = None
     wall_s: Amount | None = None
