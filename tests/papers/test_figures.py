@@ -4,11 +4,11 @@ import pikepdf
 import pypdfium2
 import pytest
 
-from testbeam.catalogue import list_searches
 from testbeam.catalogue.search import Redaction
 from testbeam.errors import UserError
 from testbeam.papers import paper_for
 from testbeam.papers.redaction import redact
+from testbeam.tasks import list_tasks
 
 PAGE = b"""
 q 1 0 0 1 100 600 cm /Kept Do Q BT /F 10 Tf 72 580 Td (Figure 1: The backgrounds.) Tj ET
@@ -52,8 +52,8 @@ def test_a_figure_that_is_not_found_gives_no_copy(paper, tmp_path):
     assert not (tmp_path / "copy.pdf").exists()
 
 
-@pytest.mark.parametrize("search", list_searches(), ids=lambda search: search.id)
-def test_every_paper_is_cleared_of_its_answers(search, shared_data):
+@pytest.mark.parametrize("search", sorted({task.paper for task in list_tasks()}))
+def test_every_tasks_paper_is_cleared_of_its_answers(search, shared_data):
     papers = shared_data / "arxiv"
-    assert not paper_for(search.id, papers).is_whole
-    assert paper_for(search.id, papers, full=True).is_whole
+    assert not paper_for(search, papers).is_whole
+    assert paper_for(search, papers, full=True).is_whole

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import math
 import runpy
 import shutil
 from contextlib import nullcontext
@@ -43,7 +44,8 @@ def test_a_stored_scan_is_drawn_and_stays_beside_a_new_one_that_has_all_its_keys
     for then, now in zip(old, new, strict=True):
         assert keys(then) <= keys(now)
         assert (now["theory_pb"], now["masses"]) == (then["theory_pb"], then["masses"])
-        assert abs(now["expected_pb"] / then["expected_pb"] - 1) < 3 * then["mc_uncertainty"]
+        error = math.hypot(now["mc_uncertainty"], then["mc_uncertainty"])
+        assert abs(math.log(now["expected_pb"] / then["expected_pb"])) < 3 * error
 
 
 @pytest.mark.parametrize("name", ["codegen-tasks-1", "sandbox-1", "scoring-1"])

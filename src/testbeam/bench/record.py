@@ -99,7 +99,7 @@ class RunRecord(BaseModel):
     """The limits that the sandbox's engine could not hold, and what happened instead."""
     paper_sha256: str | None = None
     paper_is_whole: bool | None = None
-    """Whether the solver's paper may have held the answers: nothing was removed, and nobody has cleared it."""
+    """Whether the solver's paper may have held the answers."""
     contents: Contents | None = None
     identity: str | None = None
     """A digest of all that could change the result. The epochs of one run share it."""

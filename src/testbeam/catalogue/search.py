@@ -1,7 +1,7 @@
 """A search's `search.toml`, and the folders that hold searches."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
@@ -44,6 +44,11 @@ class Redaction(Section):
     """The red, green and blue of signal curves, of which at least `curves` must be found."""
     curves: int = 0
     only_for: Literal["transfer"] | None = None
+
+    def __init__(self, /, *in_order: Any, **fields: Any) -> None:
+        super().__init__(
+            **dict(zip(("caption", "rows", "colours", "curves"), in_order, strict=False)), **fields
+        )
 
     @model_validator(mode="after")
     def _removes_something(self) -> Self:

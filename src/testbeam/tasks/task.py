@@ -90,8 +90,8 @@ class Task:
     def require_simulation(self) -> None:
         if self.needs_real_data:
             raise UserError(
-                f"{self.id} asks for the events that the experiment observed. That needs its real data, which "
-                "no sandbox has, and no simulation can stand in for them."
+                f"{self.id} asks for the events that the experiment observed. That needs its real data, "
+                "which no sandbox has, and no simulation can stand in for them."
             )
 
     def require_reference(self) -> None:
