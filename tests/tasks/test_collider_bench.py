@@ -127,7 +127,9 @@ def test_a_run_of_a_built_in_task_needs_no_task_folder(cli, tmp_path, first_edge
 
 def test_a_task_on_real_data_is_refused(cli, tasks):
     add_task(tasks, "paper_val-data", "shape_norm", EDGES, table(EDGES, Sig=[3, 4, 0]))
-    outcome = cli("run", "paper_val-data", "--tasks", tasks, "--agent", "command", "--command", "true")
+    outcome = cli(
+        "run", "paper_val-data", "--tasks", tasks, "--agent", "command", "--command", "true", "--out", "runs"
+    )
     assert outcome.code == 2
     assert "needs its real data" in outcome.stderr
 
