@@ -140,6 +140,7 @@ def make_plans(request: Request, out: Path | None = None) -> list[Plan]:
                 full=protocol.full_paper,
                 own_file=task.paper_file,
                 search=task.search,
+                purpose="transfer" if task.quantity else None,
             )
     whole = {task.paper for task in tasks if task.id in papers and papers[task.id].is_whole}
     for paper in () if protocol.full_paper else sorted(whole):

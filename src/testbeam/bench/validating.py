@@ -35,6 +35,7 @@ POINTS = 10
 # Each keeps the Monte Carlo error well below the differences that are looked for.
 _TASK = {"precision": 0.05, "max_events": 20_000}
 _LIMIT: dict[str, Any] = {"precision": 0.04, "max_events": 6_000}
+_EACH_POINT: dict[str, Any] = {"events": 2_500}
 _BINS: dict[str, Any] = {"events": 4_000}
 
 
@@ -139,7 +140,7 @@ def _items(search: Search, analysis: Analysis) -> Iterator[_Item]:
 
 
 def _solved(task: Task, options: Options) -> Values:
-    solution = solve(task, Options.of(options, **(_BINS if task.quantity else _TASK)))
+    solution = solve(task, Options.of(options, **(_EACH_POINT if task.quantity else _TASK)))
     return solution.values, solution.errors
 
 
