@@ -110,6 +110,8 @@ class Search(File):
     fresh: dict[Name, FreshRange] = Field(default={})
     changes: tuple[Text, ...] = ()
     """Each change to the analysis since its blind predictions, with its physical reason."""
+    misses: dict[Text, Text] = Field(default={})
+    """By a task's id or a map's name, what is known of why it disagrees with the collaboration's numbers."""
 
     @property
     def models_folder(self) -> Path | None:
