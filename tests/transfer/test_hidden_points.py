@@ -1,11 +1,13 @@
 """Which points of a map a task uses, how they are drawn and scored, and the tasks made from them."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from testbeam.errors import UserError
-from testbeam.tasks import find_task, prompt_for, score_values
+from testbeam.tasks import find_task, prompt_for, score_values, select_tasks
 from testbeam.tasks.transfer_scoring import PointResult, score_points
 
 
@@ -45,8 +47,32 @@ def test_a_range_in_which_a_constant_would_pass_is_refused(search):
         "[[400, 1100], [0, 200]]",
         "[[800, 1100], [0, 200]]\ngap = [800, 900]",
     )
-    with pytest.raises(UserError, match="constant answer would fail"):
+    with pytest.raises(UserError, match="constant answer to fail"):
         find_task("limits").transfer.draw(1)
+
+
+def test_on_a_flat_map_the_examples_answer_still_fails(search):
+    rows = (f"T2bb_{a}_{b},{25 if a <= 500 else 10}" for a in range(400, 1200, 100) for b in (0, 100, 200))
+    (search / "maps" / "T2bb_limits.csv").write_text("\n".join(["point,observed_fb", *rows]))
+    task = find_task("limits")
+    for seed in range(20):
+        score = score_points(
+            task, [PointResult(point=name, values=(10,)) for name in task.transfer.draw(seed)]
+        )
+        assert not score.accepted
+        assert "so flat" in score.notes[0]
+
+
+@pytest.mark.parametrize("task", select_tasks(["transfer"]), ids=lambda task: task.id)
+def test_a_task_of_the_suite_hides_its_points_and_fails_a_constant(task):
+    for seed in range(3):
+        results = [
+            PointResult(point=name, values=tuple(value or 0 for value in task.reference.values))
+            for name in task.transfer.draw(seed)
+        ]
+        assert not score_points(task, results).accepted
+    told = prompt_for(task) + task.template_text
+    assert not set(re.findall(r"\w+_[\d.]*\d", told)) & set(task.transfer.answers)
 
 
 @pytest.mark.parametrize(

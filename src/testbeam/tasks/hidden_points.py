@@ -1,7 +1,7 @@
 """The points of a collaboration's map at which a transfer task can be scored, and the draw among them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +20,8 @@ DEFAULT_POINT_LIMIT_S = 600.0
 # The draw must not change with --tau, so this is the default τ for good.
 _TAU = 0.33
 _NEIGHBOURS, _ARTEFACT_FACTOR = 4, 3
-_MOST_SHUFFLES = 200
+_MOST_SHUFFLES = 50
+_MINORITY = HIDDEN_POINTS // 2
 
 Values = tuple[float | None, ...]
 
@@ -75,20 +76,41 @@ class Transfer:
         usual = median(_size(self.rows[other]) for other in nearest or [name])
         return usual / _ARTEFACT_FACTOR <= _size(values) <= usual * _ARTEFACT_FACTOR
 
+    @cached_property
+    def is_flat(self) -> bool:
+        """Whether the answers vary so little that one constant may be close to most points of any draw."""
+        return not self._drawn(0, self._defeats_every_constant)
+
     def draw(self, seed: int) -> list[str]:
-        """The hidden points of a run. No one answer is close to most of them, so a constant cannot pass."""
+        """A run's hidden points. A constant fails most of them; on a flat map, one that fits the example."""
+        drawn = [] if self.is_flat else self._drawn(seed, self._defeats_every_constant)
+        if not (drawn := drawn or self._drawn(seed, self._defeats_the_example)):
+            raise UserError(
+                f"The range of {self.example.model.name} has {len(self.answers)} sound points, and too few "
+                "differ from the example for a constant answer to fail. Widen the range, or move the example."
+            )
+        return drawn
+
+    def _drawn(self, seed: int, may_join: Callable[[Values, list[Values]], bool]) -> list[str]:
         for shuffle in range(_MOST_SHUFFLES):
             drawn: list[str] = []
             for name in scrambled(list(self.answers), f"{seed} {shuffle} "):
-                others = combinations(drawn, HIDDEN_POINTS // 2)
-                if not any(_alike([self.answers[each] for each in (name, *group)]) for group in others):
+                if may_join(self.answers[name], [self.answers[each] for each in drawn]):
                     drawn.append(name)
                 if len(drawn) == HIDDEN_POINTS:
                     return drawn
-        raise UserError(
-            f"The range of {self.example.model.name} has {len(self.answers)} sound points, and no "
-            f"{HIDDEN_POINTS} of them differ so much that a constant answer would fail. Widen the range."
-        )
+        return []
+
+    @staticmethod
+    def _defeats_every_constant(new: Values, drawn: list[Values]) -> bool:
+        return not any(_alike([new, *group]) for group in combinations(drawn, _MINORITY))
+
+    def _defeats_the_example(self, new: Values, drawn: list[Values]) -> bool:
+        return sum(_alike([self.example_answer, each]) for each in (new, *drawn)) <= _MINORITY
+
+    @property
+    def example_answer(self) -> Values:
+        return self.rows[self.example.name]
 
 
 def _size(values: Values) -> float:

@@ -112,20 +112,20 @@ def _transfer_task(path: Path, file: TransferFile) -> Task:
         known = ", ".join(each.name for each in search.maps) or "none"
         raise UserError(f"{path}: {search.id} has no map {file.map}. Its maps are: {known}.")
     rows, example = read_map(search, official), _point(path, "example", file.example, search)
-    if file.example not in rows:
+    if example.name not in rows:
         raise UserError(f"{path}: example must be a point of the map, such as {next(iter(rows))}.")
     if len(file.masses) != len(example.masses):
         raise UserError(f"{path}: masses needs a range for each of {', '.join(example.model.masses)}.")
     if not (masses := MassRange(file.masses, file.gap)).holds(example.masses):
         raise UserError(f"{path}: the example {file.example} lies outside the task's range.")
-    regions = official.regions if official.kind == "limits" else tuple(rows[file.example])
+    regions = official.regions if official.kind == "limits" else tuple(rows[example.name])
     values = {name: tuple(row.values()) for name, row in rows.items()}
     return _task(
         path,
         file,
         search,
         Quantity(official.kind, (example,), regions),
-        Reference(values[file.example], official.source, faults=file.faults),
+        Reference(values[example.name], official.source, faults=file.faults),
         Transfer(official.kind, example, masses, values, file.point_walltime),
     )
 

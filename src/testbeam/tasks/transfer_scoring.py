@@ -10,6 +10,8 @@ from testbeam.models.lookup import point_of
 from testbeam.tasks.scoring import DEFAULT_TAU, METRIC_OF_MODE, PointScore, Score, is_within, score_values
 from testbeam.tasks.task import Task
 
+_FLAT = "The map is so flat in this range that a well-chosen constant can be close. Heed the audit."
+
 
 class PointResult(BaseModel, frozen=True, allow_inf_nan=False):
     """One run of run.sh at a hidden point."""
@@ -37,6 +39,8 @@ def score_points(task: Task, results: Sequence[PointResult], tau: float = DEFAUL
     distance = middle if middle < math.inf else None
     misses = tuple(f"{each.point}: {each.problem}" for each in points if each.problem)
     faults = tuple(f"Known fault of the reference: {fault}" for fault in task.reference.faults)
+    assert task.transfer
+    faults += (_FLAT,) * task.transfer.is_flat
     return Score(
         task.id,
         METRIC_OF_MODE[task.mode],
