@@ -76,14 +76,14 @@ def _describe(name: str, reply: ModelOutput | Exception) -> str:
 
 def _until_a_reply(agent: Agent, model: Model, replies: list[ModelOutput | Exception]) -> Solver:
     """Left alone, a CLI would retry a wrong key for minutes."""
-    generate = model.api.generate
+    call_model = model.api.generate
 
     @solver(name="first_call")
     def build() -> Solver:
-        async def solve(state: TaskState, inspects_generate: Generate) -> TaskState:
+        async def solve(state: TaskState, generate: Generate) -> TaskState:
             async def watched(*arguments: Any, **named: Any) -> Any:
                 try:
-                    result = await generate(*arguments, **named)
+                    result = await call_model(*arguments, **named)
                     replies.append(result[0] if isinstance(result, tuple) else result)
                 except Exception as error:  # noqa: BLE001 (each provider has its own errors)
                     replies.append(error)
@@ -92,7 +92,7 @@ def _until_a_reply(agent: Agent, model: Model, replies: list[ModelOutput | Excep
 
             vars(model.api).update(generate=watched)
             with anyio.CancelScope() as scope:
-                await as_solver(agent)(state, inspects_generate)
+                await as_solver(agent)(state, generate)
             return state
 
         return solve

@@ -1,7 +1,6 @@
 """The engines by name."""
 
 import os
-from typing import cast
 
 from testbeam.errors import UserError
 from testbeam.sandbox.apptainer import Apptainer
@@ -25,7 +24,7 @@ def choose_engine(name: str | None = None) -> Engine:
     chosen = {"singularity": "apptainer"}.get(chosen, chosen)
     if chosen not in LAUNCHERS:
         raise UserError(f"There is no sandbox {chosen!r}. Choose from: {', '.join(LAUNCHERS)}.")
-    return cast(Engine, chosen)
+    return chosen
 
 
 def launcher_for(name: str | None = None) -> Launcher:

@@ -11,13 +11,13 @@ from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.tool import Tool, ToolDef
 from inspect_ai.util import sandbox
 
-from testbeam.agents.commands import EVENT_SOURCE
 from testbeam.agents.grounding.commands import command_path
 from testbeam.agents.grounding.snapshots import Snapshots
 from testbeam.agents.grounding.target import target_of
 from testbeam.agents.kind import AgentKind, Assignment
 from testbeam.agents.provider import BubblewrapEnvironment
 from testbeam.agents.solvers.react import workspace_tools
+from testbeam.agents.transcript import EVENT_SOURCE
 from testbeam.errors import UserError
 from testbeam.oracles.refinement import Trial, refine
 from testbeam.oracles.submission import Finding, Report, Target
