@@ -6,6 +6,10 @@ from pathlib import Path
 import inspect_ai
 import pytest
 
+from testbeam.agents.environment import fill_workspace, open_sandbox
+from testbeam.agents.kind import Assignment, load_agent
+from testbeam.agents.protocol import Protocol
+from testbeam.formats.hepdata_submission import read_submission
 from testbeam.tasks import find_task
 from testbeam.tasks.plot import plot_score
 from testbeam.tasks.transfer_scoring import PointResult, score_points
@@ -144,3 +148,16 @@ def test_the_plot_marks_each_point_with_its_ratio(search, tmp_path):
         4,
         1,
     ]
+
+
+def test_the_reference_agent_sets_a_limit_in_its_sandbox_without_the_maps(tmp_path):
+    task, kind = find_task("sus-16-033_transfer-T2tt_limits"), load_agent("reference")
+    protocol = kind.complete_protocol(Protocol(cores=1))
+    fill_workspace(tmp_path, task, protocol, None)
+    kind.prepare(Assignment(task, protocol, kind.options, False, print), tmp_path)
+    assert not [*tmp_path.rglob("*.csv"), *tmp_path.rglob("*.json"), *tmp_path.rglob("yields.toml")]
+    with open_sandbox(protocol, tmp_path, env={"POINT": task.point, "EVENT_FRACTION": "0.05"}) as box:
+        done = box.run("sh run.sh")
+    assert done.ok, done.text
+    (limit,) = read_submission(tmp_path, task.result_path, task.template).values
+    assert 0.4 < limit / task.reference.values[0] < 2.5

@@ -16,7 +16,7 @@ PYTHON = f"{PREFIX}/bin/python"
 
 _DISTRIBUTIONS = (
     *("awkward", "fastjet", "loky", "mt2", "numpy", "platformdirs", "pydantic", "pythia8mc", "ruamel.yaml"),
-    *("scipy", "vector"),
+    *("scipy", "threadpoolctl", "vector"),
 )
 _PARTS = (
     *("__init__.py", "errors.py", "files.py", "pdg.py", "quiet.py", "formats", "metrics", "events", "models"),
