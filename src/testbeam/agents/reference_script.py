@@ -14,6 +14,9 @@ from testbeam.recast import Options, RecastResult
 from testbeam.recast.histograms import Histogram, in_bins, recast_histogram
 from testbeam.recast.ledger import submission_ledger
 
+# About a quarter of an hour of one core. The report says so if the precision is not reached by then.
+MOST_EVENTS = 60_000
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -27,6 +30,7 @@ def main() -> None:
     parser.add_argument("--precision", type=float, required=True)
     arguments = parser.parse_args()
 
+    fraction = float(os.environ.get("EVENT_FRACTION", "1"))
     histogram = Histogram(
         arguments.region, arguments.edges, arguments.upper, arguments.variable, arguments.without
     )
@@ -36,7 +40,8 @@ def main() -> None:
         histogram,
         Options(
             # The Monte Carlo error falls as the square root of the number of events.
-            precision=arguments.precision / math.sqrt(float(os.environ.get("EVENT_FRACTION", "1"))),
+            precision=arguments.precision / math.sqrt(fraction),
+            max_events=math.ceil(MOST_EVENTS * fraction),
             seed=int(os.environ.get("SEED", "1")),
             cache=False,
             progress=partial(print, flush=True),
