@@ -25,6 +25,7 @@ def main() -> None:
     parser.add_argument("--points", nargs="+", required=True)
     parser.add_argument("--regions", nargs="*", default=[])
     parser.add_argument("--percent", action="store_true")
+    parser.add_argument("--peak", nargs=2, metavar=("VARIABLE", "SHARE"))
     parser.add_argument("--precision", type=float, required=True)
     arguments = parser.parse_args()
 
@@ -39,8 +40,9 @@ def main() -> None:
     )
     analysis = load_analysis(Path("analysis.py"))
     points = [find_point(name, [analysis], options) for name in arguments.points]
+    peak = (arguments.peak[0], float(arguments.peak[1])) if arguments.peak else None
     values, errors = predict_quantity(
-        analysis, arguments.kind, points, arguments.regions, options, arguments.percent
+        analysis, arguments.kind, points, arguments.regions, options, arguments.percent, peak
     )
     template = parse_table(read_text(Path("template.yaml")), "template.yaml")
     write_text(arguments.output, fill_template(template, values, errors))

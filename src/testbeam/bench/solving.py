@@ -29,7 +29,9 @@ def solve(task: Task, options: Options, analysis: AnalysisLike | None = None) ->
     search = analysis or (ours.search.folder if ours.search else ours.paper)
     if asked := ours.quantity:
         loaded = load_analysis(search, options)
-        numbers = predict_quantity(loaded, asked.kind, asked.points, asked.regions, options, asked.percent)
+        numbers = predict_quantity(
+            loaded, asked.kind, asked.points, asked.regions, options, asked.percent, asked.peak
+        )
         return Solution(*numbers, fill_template(task.template, *numbers))
     if not (ours.simulated_point and ours.region):
         raise UserError(f"{task.id} names no model point or region, so it cannot be recast.")

@@ -21,6 +21,8 @@ class Quantity:
     regions: tuple[str, ...]
     """Those whose efficiencies are asked for, or the channel that a limit is confined to, if any."""
     percent: bool = False
+    peak: tuple[str, float] | None = None
+    """A variable, and the share of the point's first mass by which it may differ from that mass."""
 
     @property
     def header(self) -> Header:

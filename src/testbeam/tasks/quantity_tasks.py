@@ -52,14 +52,15 @@ class PointsFile(_Common):
     points: Annotated[tuple[Text, ...], Field(min_length=1)]
     regions: tuple[Text, ...] = ()
     percent: bool = False
+    peak: tuple[Text, Annotated[float, Field(gt=0, lt=1)]] | None = None
     reference: _Answer | None = None
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if self.quantity == "efficiencies" and not self.regions:
             raise ValueError("efficiencies need `regions`")
-        if self.quantity == "limits" and self.percent:
-            raise ValueError("a limit is in fb, and takes no `percent`")
+        if self.quantity == "limits" and (self.percent or self.peak):
+            raise ValueError("a limit is in fb, and takes no `percent` or `peak`")
         if len(set(self.regions)) < len(self.regions):
             raise ValueError("names a region twice")
         return self
@@ -94,7 +95,7 @@ def _points_task(path: Path, file: PointsFile) -> Task:
     points = tuple(_point(path, "points", name, search) for name in file.points)
     if len({point.model.name for point in points}) > 1 or len({p.masses for p in points}) < len(points):
         raise UserError(f"{path}: points must be different points of one model.")
-    quantity = Quantity(file.quantity, points, file.regions, file.percent)
+    quantity = Quantity(file.quantity, points, file.regions, file.percent, file.peak)
     count = len(quantity.template({}).bins)
     if file.reference is None:
         reference = Reference((None,) * count, "none", faults=("Its file has no [reference].",))

@@ -38,6 +38,7 @@ def _run_script(assignment: Assignment) -> str:
             *asked.regions,
         ]
         command += ["--percent"] * asked.percent + ["--precision", _precision(assignment)]
+        command += ["--peak", *map(str, asked.peak)] if asked.peak else []
         points = '"${POINT:?}"' if task.transfer else shlex.join(point.name for point in asked.points)
         return f"{_SCRIPT_HEAD}exec {shlex.join(command)} --points {points}\n"
     if not (task.simulated_point and task.region):
