@@ -1,7 +1,7 @@
 """Limits from all searches at once, with the events spent on those that may decide the verdict."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ _FIRST_LOOK = 250
 _CLOSER_LOOKS = ((1000, False), (500, True))
 _MAX_EVENTS = 100_000
 _KNOWN = 0.3  # a limit with this Monte Carlo error needs no closer look
-_RIVALS_PRECISION = 0.15
+_RIVALS_PRECISION, _RIVALS_EVENTS = 0.15, 1500
 _HOPELESS_R = 0.2
 _SQUARK_STATES = 8  # left and right, of four flavours
 _FB_PER_PB = 1000
@@ -128,42 +128,41 @@ class _Race:
         self._options.goal(next(iter(self._searches.values())).analysis)  # refuses a faulty precision at once
         self._look(list(self._searches), _FIRST_LOOK, weighted=False)
         for events, weighted in _CLOSER_LOOKS if self._options.weighted else _CLOSER_LOOKS[:1]:
-            contenders = self._contenders()
+            contenders = self._contenders(_with_unseen_events)
             unknown = [name for name in contenders if _error(self._limits[name]) > _KNOWN]
             if unknown and not (len(contenders) == 1 and self._limits[unknown[0]].observed_pb):
                 self._look(unknown, events, weighted)
+        rivals = self._contenders(_with_luck)
+        if len(rivals) > 1 and (
+            rough := [name for name in rivals if _error(self._limits[name]) > _RIVALS_PRECISION]
+        ):
+            self._look(rough, _RIVALS_EVENTS, self._options.weighted)
+        # The leader goes on alone, so that the events are chosen for it. If it falls behind, the next does.
         precision, finished = self._options.precision or DEFAULT_PRECISION, set()
-        coarse = max(precision, _RIVALS_PRECISION)
-        while found := [name for name in self._contenders() if self._limits[name].observed_pb]:
-            leader = max(found, key=lambda name: self._limits[name].r_expected)
-            wanted = dict.fromkeys(found, coarse) | {leader: precision}
-            wanted = {
-                name: aim
-                for name, aim in wanted.items()
-                if _error(self._limits[name]) > aim and (name, aim) not in finished
-            }
-            if not wanted:
+        while rivals := self._contenders(_with_luck):
+            leader = max(rivals, key=lambda name: self._limits[name].r_expected)
+            if leader in finished or _error(self._limits[leader]) <= precision:
                 break
-            self._simulate(list(wanted), self._options, list(wanted.values()))
-            finished |= {*wanted.items(), *((name, coarse) for name in wanted)}
+            self._simulate([leader], self._options)
+            finished.add(leader)
         return list(self._limits.values())
 
     def _look(self, names: Sequence[str], events: int, weighted: bool) -> None:
         events = min(events, self._options.max_events or events)
         self._simulate(names, replace(self._options, events=events, precision=None, weighted=weighted))
 
-    def _simulate(self, names: Sequence[str], options: Options, precisions: Sequence[float] = ()) -> None:
+    def _simulate(self, names: Sequence[str], options: Options) -> None:
         if options.progress:
             options.progress(
                 f"Simulating for {', '.join(names) if len(names) < 5 else f'{len(names)} searches'}"
             )
-        limits = self._signal.limits([self._searches[name] for name in names], options, precisions)
+        limits = self._signal.limits([self._searches[name] for name in names], options)
         self._limits |= zip(names, limits, strict=True)
 
-    def _contenders(self) -> list[str]:
+    def _contenders(self, at_best: Callable[[LimitResult], float]) -> list[str]:
         """The searches whose expected r may, within its errors, be the highest and matter."""
         assured = max(each.r_expected / (1 + _error(each)) for each in self._limits.values())
-        return [name for name, each in self._limits.items() if _at_best(each) >= max(assured, _HOPELESS_R)]
+        return [name for name, each in self._limits.items() if at_best(each) >= max(assured, _HOPELESS_R)]
 
 
 def _error(limit: LimitResult) -> float:
@@ -174,10 +173,14 @@ def _error(limit: LimitResult) -> float:
     )
 
 
-def _at_best(limit: LimitResult) -> float:
-    """The expected r, had the simulation been unlucky, or had two more events passed into an empty bin."""
+def _with_luck(limit: LimitResult) -> float:
+    return limit.r_expected * (1 + 2 * _error(limit))
+
+
+def _with_unseen_events(limit: LimitResult) -> float:
+    """The expected r, had two more events passed into the bin with the least background."""
     recast = limit.recast
     produced = recast.xsec_pb * _FB_PER_PB * recast.normalisation.branching * recast.luminosity_fb
     variance = min(each.background + each.background_error**2 for each in limit.bins)
     unseen = 2 * produced / recast.generated / (FEWEST_EXCLUDED_EVENTS + variance**0.5)
-    return max(limit.r_expected * (1 + 2 * _error(limit)), unseen)
+    return max(_with_luck(limit), unseen)

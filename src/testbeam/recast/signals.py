@@ -1,7 +1,7 @@
 """What a limit is set on: a point of a model, or a user's files."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from testbeam.errors import UserError
@@ -30,12 +30,9 @@ class Signal:
         """Whether more events can be made."""
         return not any(self.files.get(kind) for kind in _EVENT_FILES)
 
-    def limits(
-        self, searches: Sequence[PreparedSearch], options: Options, precisions: Sequence[float] = ()
-    ) -> list[LimitResult]:
-        """From one set of showered events. `precisions` gives each search its own."""
-        own = [replace(options, precision=each) for each in precisions] or [options] * len(searches)
-        targets = [search.target(chosen, self.point) for search, chosen in zip(searches, own, strict=True)]
+    def limits(self, searches: Sequence[PreparedSearch], options: Options) -> list[LimitResult]:
+        """From one set of showered events."""
+        targets = [search.target(options, self.point) for search in searches]
         if self.point is not None:
             results = recast_to_goals(targets, self.point, options)
         else:
