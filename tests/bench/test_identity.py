@@ -79,7 +79,7 @@ def identity(cli, task, monkeypatch, tmp_path):
         raise UserError("planned")
 
     def paper_for(name, folder, **_):
-        return type("Paper", (), {"sha256": str(folder)})
+        return type("Paper", (), {"sha256": str(folder), "is_whole": False})
 
     monkeypatch.setattr(runner, "run_request", plan_only)
     monkeypatch.setattr(plan, "_install", lambda *_: {})
