@@ -161,11 +161,25 @@ def test_one_heavy_simulated_event_does_not_outrank_a_well_filled_region(tmp_pat
 
 
 def test_the_validation_covers_only_its_models_masses_and_gaps():
-    coverage = Coverage("deviates", {"T1": [(1000, 0), (2000, 900)]}, {"T1": 0.5})
+    coverage = Coverage("deviates", {"T1": [(1000, 0), (2000, 900)]})
     assert coverage.outside("T1_1500_500") is None
     assert all(map(coverage.outside, ["T1_1000_900", "T1_2500_900", "T2_1500_100", None]))
-    assert [doubt.factor for doubt in coverage.doubts("T1_1500_100", {})] == [2]
-    assert not coverage.doubts("T2_1500_100", {})
+
+
+@pytest.mark.parametrize(
+    ("point", "masses", "factors"),
+    [
+        ("T1_2000_100", {}, []),  # its nearest neighbour is an artefact
+        ("T1_1100_900", {}, [2.5]),
+        ("T2_800_0", {}, [2]),
+        (None, {}, [2]),
+        (None, {"1000021": 1000, "1000022": 900}, [2.5]),
+    ],
+)
+def test_a_verdict_allows_for_how_much_too_strong_the_validation_found_the_search(point, masses, factors):
+    ratios = {"T1_2000_0": 0.01, "T1_1000_900": 0.4, "T1_1200_1100": 0.4, "T2_900_0": 0.5, "T2_1200_0": 0.5}
+    ratios |= {f"T1_{mass}_0": 1 for mass in (1800, 1900, 2100, 2200)}
+    assert [doubt.factor for doubt in Coverage(limit_ratios=ratios).doubts(point, masses)] == factors
 
 
 def test_results_show_as_tables_with_escaped_text_and_plot_themselves(tmp_path):

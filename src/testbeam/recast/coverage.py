@@ -1,5 +1,6 @@
 """What a search's validation says about a signal: whether it covers it, and how far to trust a limit."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,7 @@ _MARGIN_GEV, _MARGIN = 25, 0.1
 # Up to these gaps in GeV our limits have been too strong by up to these factors (docs/limits.md).
 _SMALL_COLOURED_GAP, _SMALL_ELECTROWEAK_GAP = (225, 1.8), (150, 1.25)
 _DECOUPLED_GEV = 3000
+_NEIGHBOURS = 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Coverage:
     points: Mapping[str, list[tuple[float, ...]]] = field(default_factory=dict)
     """By model, the masses at which a number of ours was compared with the collaboration's."""
     limit_ratios: Mapping[str, float] = field(default_factory=dict)
-    """By model, the median of our limit over the collaboration's."""
+    """By point, our limit over the collaboration's."""
 
     @classmethod
     def of(cls, folder: Path | None) -> "Coverage":
@@ -32,7 +34,7 @@ class Coverage:
             return cls()
         validation = read_validation(read_search(folder))
         points: dict[str, list[tuple[float, ...]]] = {}
-        ratios: dict[str, list[float]] = {}
+        ratios: dict[str, float] = {}
         for each in validation.comparisons:
             task = folder / "tasks" / f"{each.name}.toml"
             name = (
@@ -43,8 +45,8 @@ class Coverage:
             if any(each.reference) and (parsed := _model_and_masses(name)):
                 points.setdefault(parsed[0], []).append(parsed[1])
                 if each.kind == "limits":
-                    ratios.setdefault(parsed[0], []).extend(each.ratios(each.final))
-        return cls(validation.status, points, {model: median(each) for model, each in ratios.items()})
+                    ratios[name] = median(each.ratios(each.final))
+        return cls(validation.status, points, ratios)
 
     def outside(self, point: str | None) -> str | None:
         """Why the validation does not cover this point, or a user's file (None); None if it does."""
@@ -64,12 +66,34 @@ class Coverage:
     def doubts(self, point: str | None, masses_gev: Mapping[str, float]) -> list[Doubt]:
         """The largest of the known biases, since they are measures of the same thing."""
         found = list(_small_gaps({abs(int(code)): abs(mass) for code, mass in masses_gev.items()}))
-        model = (point or "").partition("_")[0]
-        if 0 < (ratio := self.limit_ratios.get(model, 1)) < 1 - AGREEMENT:
-            found.append(
-                Doubt(1 / ratio, f"Our limits on {model} are typically {ratio:.2f} of the published ones.")
-            )
+        for where, ratios in self._comparisons(point, has_small_gap=bool(found)):
+            if ratios and 0 < (ratio := median(ratios)) < 1 - AGREEMENT:
+                found.append(
+                    Doubt(1 / ratio, f"Our limits {where} are typically {ratio:.2f} of the published ones.")
+                )
         return sorted(found, key=lambda doubt: doubt.factor)[-1:]
+
+    def _comparisons(self, point: str | None, has_small_gap: bool) -> Iterator[tuple[str, list[float]]]:
+        """The sets of compared limits that bear on this signal. Their medians pass over a map's artefacts."""
+        known = [
+            (*parsed, ratio)
+            for name, ratio in self.limit_ratios.items()
+            if (parsed := _model_and_masses(name))
+        ]
+        if has_small_gap:
+            largest = _SMALL_COLOURED_GAP[0]
+            yield (
+                "at small mass gaps",
+                [ratio for _, each, ratio in known if 0 < each[0] - each[-1] <= largest],
+            )
+        model, masses = _model_and_masses(point or "") or ("", ())
+        own = [(each, ratio) for name, each, ratio in known if name == model and len(each) == len(masses)]
+        if not own:
+            yield "from this search", list(self.limit_ratios.values())
+            return
+        own.sort(key=lambda each: math.dist(each[0], masses))
+        yield f"on {model}", [ratio for _, ratio in own]
+        yield "near this point", [ratio for _, ratio in own[:_NEIGHBOURS]]
 
 
 def _small_gaps(masses: Mapping[int, float]) -> Iterator[Doubt]:
