@@ -36,7 +36,7 @@ class Workspace:
         self.target = target_of(self.task)
         point = parse_point(self.task.simulated_point)
         self.selected = [100.0 * (place % 4 + 3) for place in range(len(self.task.edges))]
-        self.selected = [each * min(1, 8000 / sum(self.selected)) for each in self.selected]
+        self.selected = [each * min(1, 8000 / sum(self.selected)) // 1 for each in self.selected]
         parts = point.cross_sections(13, self.target.xsec_order, self.target.squark_states or 10)
         self.xsec_pb = sum(entry.xsec_pb * times for entry, times in parts)
         write_workspace(self.task, folder)
@@ -58,7 +58,12 @@ class Workspace:
     def normalise(self, slip=lambda yields: yields, **changes):
         """Write a ledger with these changes, and its yields after `slip`."""
         steps = {"all": 10000.0, "trigger": 9000.0, "region": sum(self.selected)}
-        ledger = {"xsec_pb": self.xsec_pb, "luminosity_fb": 35.9, "branching": 1, "factors": {}}
+        ledger = {
+            "xsec_pb": self.xsec_pb,
+            "luminosity_fb": self.target.luminosity_fb,
+            "branching": 1,
+            "factors": {},
+        }
         ledger |= {"sum_weights": 10000.0, "selected_weights": self.selected, "cutflow": steps} | changes
         scale = (
             ledger["xsec_pb"] * 1000 * ledger["luminosity_fb"] * ledger["branching"] / ledger["sum_weights"]

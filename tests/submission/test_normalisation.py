@@ -8,9 +8,10 @@ from testbeam.models.cross_sections import cross_section
 from testbeam.tasks import list_tasks
 
 WINOS, SQUARKS = "sus-16-034_sim-TChiWZ", "sus-16-047_sim-T6gg_highHT"
+HISTOGRAMS = [task.id for task in list_tasks() if not task.quantity]
 
 
-@pytest.mark.parametrize("task", [task.id for task in list_tasks() if "047_sim-T5Wg" not in task.id][::2])
+@pytest.mark.parametrize("task", [task for task in HISTOGRAMS if "047_sim-T5Wg" not in task][::2])
 def test_a_sound_workspace_raises_no_alarm(solved, task):
     workspace = solved(task)
     if "Mixed" in workspace.target.point:

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -53,7 +54,15 @@ def test_a_workspace_describes_the_point_and_holds_no_answer(task, tmp_path):
     )
     template = (tmp_path / task.result_path).read_text()
     assert parse_table(template, "template").bins == task.template.bins
-    assert not set(map(float, re.findall(r"\d+\.\d+", prompt + template))) & set(task.reference.values)
+    # A value of one or two digits, such as 0.1, stands in a prompt by chance.
+    telling = {value for value in task.reference.values if float(f"{value:.2g}") != value}
+    assert not set(map(float, re.findall(r"\d+\.\d+", prompt + template))) & telling
+    other = replace(task.reference, values=tuple(value + 1 for value in task.reference.values))
+    write_workspace(replace(task, reference=other), tmp_path / "other")
+    assert [(tmp_path / "other" / name).read_text() for name in ("TASK.md", task.result_path)] == [
+        prompt,
+        template,
+    ]
 
 
 def test_a_convention_is_stated_only_where_the_reference_departs_from_the_paper():

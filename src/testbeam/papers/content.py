@@ -78,7 +78,7 @@ def erase_pictures(pdf: pikepdf.Pdf, page: pikepdf.Page, place: Rectangle) -> in
 
     def is_inside(name: pikepdf.Object, state: _State) -> bool:
         picture = page.Resources.XObject[name]
-        box = Rectangle(picture.BBox) if "/BBox" in picture else Rectangle(0, 0, 1, 1)
+        box = Rectangle(*map(float, picture.BBox.as_list() if "/BBox" in picture else (0, 0, 1, 1)))
         placement = (Matrix(picture.Matrix) if "/Matrix" in picture else Matrix()) @ state.transform
         _, height = placement.transform(((box.llx + box.urx) / 2, (box.lly + box.ury) / 2))
         return place.lly <= height <= place.ury
@@ -102,7 +102,8 @@ def erase_drawing(pdf: pikepdf.Pdf, page: pikepdf.Page, place: Rectangle) -> int
     for index, (command, state, (_, line)) in enumerate(commands):
         operator = str(command.operator)
         if operator in _BUILD_PATH and first is None:
-            first, start = index, state.transform.transform(tuple(map(float, command.operands[:2])))[1]
+            across, up = map(float, command.operands[:2])
+            first, start = index, state.transform.transform((across, up))[1]
         elif operator in _END_PATH and first is not None:
             is_clip = any(str(each.operator) in _CLIP for each, _, _ in commands[first:index])
             heights[first : index + 1] = [None if is_clip else start] * (index + 1 - first)
