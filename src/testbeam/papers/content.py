@@ -77,7 +77,7 @@ def erase_pictures(pdf: pikepdf.Pdf, page: pikepdf.Page, place: Rectangle) -> in
     """Remove the forms and images whose middle lies in `place`, and count them."""
 
     def is_inside(name: pikepdf.Object, state: _State) -> bool:
-        picture = page.Resources.XObject[name]
+        picture = page.Resources.XObject[str(name)]
         box = Rectangle(*map(float, picture.BBox.as_list() if "/BBox" in picture else (0, 0, 1, 1)))
         placement = (Matrix(picture.Matrix) if "/Matrix" in picture else Matrix()) @ state.transform
         _, height = placement.transform(((box.llx + box.urx) / 2, (box.lly + box.ury) / 2))

@@ -47,7 +47,8 @@ class _ThreeViews(Response):
     def _soft_term(self, purpose: str, seen: Floats, resolution: float) -> Floats:
         x, y = seen / np.maximum(np.hypot(*seen), 1e-9)
         across = np.tile(self._random(purpose).choice([-1, 1], self._showers), _VIEWS)
-        return np.repeat(_SHIFTS, self._showers) * _PTMISS_GEV * np.array([x - across * y, y + across * x])
+        moved: Floats = np.repeat(_SHIFTS, self._showers) * np.array([x - across * y, y + across * x])
+        return _PTMISS_GEV * moved
 
 
 def promise(targets: Sequence[Target], partons: Truth, seed: int) -> tuple[Floats, Mask]:
@@ -83,7 +84,7 @@ def _chance(region: Region, selected: Selected, importance: Floats) -> tuple[Flo
     number = number.reshape(_VIEWS, -1)
     steps = (step.alone.reshape(_VIEWS, -1) > 0 for step in selected.flow.steps[1:])
     cuts: Mask = np.array([*steps, number >= 0])
-    passing, never = cuts.all(axis=0).sum(axis=0), ~cuts.any(axis=1)
+    passing, never = cuts.all(axis=0).sum(axis=0), np.asarray(~cuts.any(axis=1))
     factors = np.log(_LEAST_CHANCE_OF_A_CUT + _WORTH_OF_LUCK * _luck(cuts, never)).clip(max=0)
     chance = _CHANCE_BY_PASSING_VIEWS[passing] * np.exp(factors @ never)
     return chance * np.where(number >= 0, importance[number], importance.min()).max(axis=0), passing > 0

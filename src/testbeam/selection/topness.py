@@ -54,8 +54,9 @@ def _least_s(lepton: Floats, jet: Floats, jet_mass: Floats, ptmiss: Floats) -> F
     for step_number in range(_STEPS):
         if step_number % _STEPS_BETWEEN_CHECKS == 0:
             is_open = best[rows] > 0  # an exact solution cannot be bettered
-            rows, w, axes, lepton, jet, jet_mass, ptmiss = (
-                each[..., is_open] for each in (rows, w, axes, lepton, jet, jet_mass, ptmiss)
+            rows = rows[is_open]
+            w, axes, lepton, jet, jet_mass, ptmiss = (
+                each[..., is_open] for each in (w, axes, lepton, jet, jet_mass, ptmiss)
             )
         w_term, w_slope = _excess(lepton, 0.0, ptmiss - w, 0.0, W_MASS, W_RESOLUTION)
         top_term, top_slope = _excess(jet, jet_mass, w, W_MASS, TOP_MASS, TOP_RESOLUTION)

@@ -4,6 +4,7 @@ The 39 bins of the multi-b search and the 28 of the 0-b search.
 """
 
 from math import inf
+from typing import Any
 
 import awkward as ak
 import numpy as np
@@ -34,7 +35,7 @@ def _without_b(low_lt: list[int], high_lt: list[int]) -> dict[int, tuple[float, 
 
 
 # By the bins' letter: jets, b jets and the above.
-SEARCHES = {
+SEARCHES: dict[str, dict[str, Any]] = {
     "multi-b": {
         "A": ((6, 9), (1, 2), _FEW_B),
         "B": ((6, 9), (2, 3), _FEW_B),
@@ -54,7 +55,7 @@ Limits = dict[str, tuple[float, float]]
 
 
 def _bins(search: str) -> dict[str, Limits]:
-    bins = {}
+    bins: dict[str, Limits] = {}
     for letter, (n_jets, n_b, by_lt) in SEARCHES[search].items():
         cells: list[Limits] = [
             {"njet": n_jets, "nb": n_b, "LT": lt, "HT": ht, "Δφ": (angle, inf)}
@@ -112,7 +113,8 @@ def select(events: Events) -> dict[str, Selected]:
     )
 
     def inside(limits: Limits) -> np.ndarray:
-        return np.all([(variables[x] >= low) & (variables[x] < high) for x, (low, high) in limits.items()], 0)
+        cuts = [(variables[name] >= low) & (variables[name] < high) for name, (low, high) in limits.items()]
+        return np.asarray(np.all(cuts, axis=0))
 
     flows = {"multi-b": baseline.above("nb", 0).above("njet", 5), "0-b": baseline.below("nb", 1)}
     return {
