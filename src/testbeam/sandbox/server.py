@@ -214,6 +214,7 @@ class Server:
                 command.limit = command.limit or "processes"
             if not self.kernel_refuses_forks:
                 kill(-1)
+                return
         scratch = [os.statvfs(folder) for folder in self.settings["scratch"]]
         allowed = self.settings["memory"] - sum((fs.f_blocks - fs.f_bfree) * fs.f_frsize for fs in scratch)
         # Small commands must still run, if only to empty a full scratch folder.
