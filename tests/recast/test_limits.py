@@ -50,7 +50,10 @@ def test_the_limit_is_near_the_one_that_cms_published(shared_data):
 
 def test_the_commands(cli, yields):
     found = cli("limit", SEARCH, POINT, "--events", 1000, "--jobs", 1, "--json").json
-    assert found["observed_pb"] == limit_from_yields(SEARCH, yields).observed_pb
+    # A limit showers other events than a recast: those of the bins that matter to it.
+    own = limit(SEARCH, POINT, events=1000, jobs=1).recast
+    assert found["observed_pb"] == limit_from_yields(SEARCH, own).observed_pb
+    assert found["observed_pb"] == pytest.approx(limit_from_yields(SEARCH, yields).observed_pb, rel=0.15)
     assert found["expected_pb"] < found["observed_pb"] < found["theory_pb"] == 0.00359842
     assert (found["excluded"], found["regions"]) == (True, ["lowHT", "highHT"])
     assert "Excluded" in cli("limit", SEARCH, POINT, "--events", 1000, "--jobs", 1).stdout
