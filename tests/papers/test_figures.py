@@ -52,8 +52,10 @@ def test_a_figure_that_is_not_found_gives_no_copy(paper, tmp_path):
     assert not (tmp_path / "copy.pdf").exists()
 
 
-@pytest.mark.parametrize("search", sorted({task.paper for task in list_tasks()}))
-def test_every_tasks_paper_is_cleared_of_its_answers(search, shared_data):
+@pytest.mark.parametrize(
+    ("search", "purpose"), dict.fromkeys((task.paper, task.quantity and "transfer") for task in list_tasks())
+)
+def test_every_tasks_paper_is_cleared_of_its_answers(search, purpose, shared_data):
     papers = shared_data / "arxiv"
-    assert not paper_for(search, papers).is_whole
+    assert not paper_for(search, papers, purpose=purpose).is_whole
     assert paper_for(search, papers, full=True).is_whole

@@ -134,7 +134,7 @@ def doi(tmp_path, monkeypatch):
 
 
 def test_only_the_workspace_of_a_bdt_task_fetches_the_weights(doi, tmp_path):
-    tasks = list_tasks(doi.search)
+    tasks = [task for task in list_tasks(doi.search) if not task.transfer]
     needy = [task for task in tasks if f"inputs/{WEIGHTS}" in prompt_for(task)]
     assert ([task.region for task in needy], doi.requests) == (["BDT-GGd1", "BDT-GGo1"], 0)
     for task in needy:

@@ -96,6 +96,8 @@ def _check_model(request: Request) -> None:
         raise UserError(f"--agent {request.agent} calls no model. Leave out --model.")
     if request.protocol.cost_limit_usd and not (model and model.prices):
         raise UserError("--cost-limit cannot be enforced without a model's prices. Give them with --prices.")
+    if model:
+        model.connect()  # a missing key is reported before anything is downloaded
 
 
 def complete_run(run: Run, show: Progress) -> None:
