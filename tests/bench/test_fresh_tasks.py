@@ -44,7 +44,7 @@ def test_a_fresh_task_is_private_labelled_and_kept(cli, tmp_path, monkeypatch):
         (("tasks", "new", "CMS-SUS-16-034", "T2tt", "--out", "private"), "no validated range"),
         ((*NEW, "--count", 10**6), "the validated range of T5Wg has"),
         ((*NEW, "--region", "G"), "is validated in SR"),
-        ((*NEW, "--precision", 2), "not between 0 and 1"),
+        ((*NEW, "--precision", 2), "2.0 is not between"),
     ],
 )
 def test_what_is_not_validated_is_refused(cli, arguments, message):

@@ -130,7 +130,7 @@ def test_a_task_on_real_data_is_refused(cli, tasks):
     outcome = cli(
         "run", "paper_val-data", "--tasks", tasks, "--agent", "command", "--command", "true", "--out", "runs"
     )
-    assert outcome.code == 2
+    assert outcome.code == 1
     assert "needs its real data" in outcome.stderr
 
 
