@@ -45,6 +45,8 @@ def measured(task: Task, records: list) -> dict:
         for each in read_validation(task.search).comparisons
         if task.id.endswith(each.group) and each.name in task.transfer.answers
     ]
+    if not distances:
+        raise SystemExit(f"{task.id} has neither a run nor a validated point in its range.")
     medians = np.median(np.random.default_rng(1).choice(distances, (RESAMPLES, HIDDEN_POINTS)), axis=1)
     return {
         "pool": len(task.transfer.answers),
