@@ -41,7 +41,9 @@ def _provide() -> Provision:
 
 def _setup(assignment: Assignment) -> CliSetup:
     seconds = whole_run_seconds(assignment)
-    settings: dict[str, object] = {"tools": {"shell": {"inactivityTimeout": seconds}}}
+    # The bridge withholds the provider's search, but the CLI would still offer its own tool for it.
+    hidden = [] if assignment.protocol.network else ["google_web_search"]
+    settings: dict[str, object] = {"tools": {"shell": {"inactivityTimeout": seconds}, "exclude": hidden}}
     if (window := context_window()) and window < _ASSUMED_WINDOW:
         settings["model"] = {"compressionThreshold": _COMPRESSES_AT * window / _ASSUMED_WINDOW}
     # It drops a call that has no headers after 60 s, and only this flag changes that.
