@@ -4,7 +4,7 @@
 
 PREFIX holds conda-forge's `rivet` and `pythia8`. Every figure is CPU time, of a new process and its children,
 so run it on an idle machine. No chain is charged for MadGraph: all take their hard process from Pythia. It
-takes about 15 minutes of one core. `python scripts/manual/speed.py` makes the manual's page from the output.
+takes about 25 minutes of one core. `python scripts/manual/speed.py` makes the manual's page from the output.
 """
 
 import argparse
@@ -121,7 +121,7 @@ def fast_together(point, events, papers):
     recast_together(papers, point, events=events, jobs=1, cache=False)
 
 
-def tuned_pilot(paper, point, region):
+def tuned_pilot(paper, point, region, passing):
     """A run of the tuned chain, with the decays forced that a physicist would force by hand."""
     from testbeam.models.lookup import parse_point
     from testbeam.programs.delphes_engine import LEPTONIC_Z, ONE_LEPTONIC_W, DelphesEngine
@@ -135,7 +135,7 @@ def tuned_pilot(paper, point, region):
     engine = replace(engine, forced=forced.get(paper, engine.forced))
     tally_sample(analysis, engine.generate(FEW_EVENTS, 1))  # the first call also pays for imports
     tally, kept, chunks, made, started = None, 0, 0, 0, cpu_now()
-    while tally is None or tally.passing([region]) < BASELINE_PASSING:
+    while tally is None or tally.passing([region]) < passing:
         size = BASELINE_CHUNK * min(chunks + 1, 3)
         sample = engine.generate(size, chunk_seed(1, chunks))
         part = tally_sample(analysis, sample)
@@ -192,8 +192,8 @@ def per_event(chain, events, *arguments):
     return {"ms_per_event": 1000 * slope, "startup_s": startup, "peak_mb": long["peak_mb"]}
 
 
-def to_precision(case, tuned_startup_s):
-    fast, pilot = measure(fast_to_precision, *case), measure(tuned_pilot, *case)["result"]
+def to_precision(case, tuned_startup_s, passing):
+    fast, pilot = measure(fast_to_precision, *case), measure(tuned_pilot, *case, passing)["result"]
     tuned_s = tuned_startup_s + pilot["events"] * pilot["per_event_s"]
     row = {"tuned_s": tuned_s, "fast_s": fast["cpu_s"], "ratio": tuned_s / fast["cpu_s"]}
     print(*case, row, file=sys.stderr, flush=True)
@@ -209,6 +209,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rivet", type=Path)
     parser.add_argument("--only", nargs="*", choices=parts, default=parts, help="beside the cost per event")
+    parser.add_argument("--passing", type=int, default=BASELINE_PASSING, help="events of a baseline's pilot")
     parser.add_argument("--jobs", type=int, default=1, help="measurements at a time")
     parser.add_argument("--output", type=Path, default=Path(__file__).parent / "results" / "chains.json")
     options = parser.parse_args()
@@ -228,16 +229,21 @@ def main():
             )
         chains |= {"pythia": (pythia_alone, 8000), "fast": (fast_chain, 12000)}
         results = {
-            "chains": dict(zip(chains, pool.map(lambda each: per_event(*each), chains.values()), strict=True))
+            "format_version": 2,
+            "passing": options.passing,
+            "chains": dict(
+                zip(chains, pool.map(lambda each: per_event(*each), chains.values()), strict=True)
+            ),
         }
         startup_s = results["chains"]["tuned"]["startup_s"]
         for name, cases in (("tasks", ten), ("untuned", UNTUNED)):
             if name in options.only:
-                rows = pool.map(lambda case: to_precision(case, startup_s), cases)
+                rows = pool.map(lambda case: to_precision(case, startup_s, options.passing), cases)
                 results[name] = dict(zip(map(" ".join, cases), rows, strict=True))
                 results[f"{name}_mean"] = statistics.geometric_mean(
                     row["ratio"] for row in results[name].values()
                 )
+                write_json(options.output, results)
         if "together" in options.only:
             point, events, papers = TOGETHER
             groups = [papers, *([paper] for paper in papers)]
@@ -246,7 +252,7 @@ def main():
         if "memory" in options.only:
             runs = pool.map(lambda events: measure(fast_together, POINT, events, [ANALYSIS]), (3000, 30_000))
             results["memory_mb"] = dict(zip(("3000", "30000"), (run["peak_mb"] for run in runs), strict=True))
-    write_json(options.output, {"format_version": 2, **results})
+    write_json(options.output, results)
     print(to_json(results))
 
 

@@ -29,8 +29,8 @@ Top squark pairs at 1 TeV through CMS-SUS-16-051, with every hard process shower
 
 ## To 5% precision
 
-CPU seconds with start-up, and without any `Focus`. The tuned chain's are extrapolated from a pilot of at
-least 60 passing events, with the Z or one W forced to leptons where a physicist would do so. The sampling
+CPU seconds with start-up, and without any `Focus`. The tuned chain's are extrapolated from a pilot of at least {passing}
+passing events, with the Z or one W forced to leptons where a physicist would do so. The sampling
 was tuned on the ten tasks, and not on the last six points.
 
 {precision}
@@ -105,6 +105,7 @@ def page():
     return PAGE.format(
         chains=table(["chain", "ms", "over the fast engine", "start-up, s"], chain_rows(timings["chains"])),
         precision=table(["search, point and region", "tuned", "fast", "ratio"], precision_rows(timings)),
+        passing=timings["passing"],
         together=together.pop("all") / max(together.values()),
         memory={int(events): peak for events, peak in timings["memory_mb"].items()},
         sampling=table(
