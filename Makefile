@@ -10,8 +10,9 @@ demo: install
 
 install: $(VENV)/.core
 
+# One process more than cores, since many tests wait for a sandbox.
 test: $(VENV)/.dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --maxprocesses 4 --dist loadfile
 
 docs: $(VENV)/.dev
 	$(BIN)/python scripts/manual/build.py

@@ -29,9 +29,9 @@ Top squark pairs at 1 TeV through CMS-SUS-16-051, with every hard process shower
 
 ## To 5% precision
 
-CPU seconds with start-up, and without any `Focus`. The tuned chain's are extrapolated from a pilot of at least {passing}
-passing events, with the Z or one W forced to leptons where a physicist would do so. The sampling
-was tuned on the ten tasks, and not on the last six points.
+CPU seconds with start-up, and without any `Focus`. The tuned chain's are extrapolated from a pilot of at
+least {passing} passing events, with the Z or one W forced to leptons where a physicist would do so. The
+sampling was tuned on the ten tasks, and not on the last six points.
 
 {precision}
 
