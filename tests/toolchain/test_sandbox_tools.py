@@ -81,7 +81,8 @@ def test_the_manuals_examples_work(tmp_path):
     arguments = [700, 900, 900, 5000], [1, 1, 1, 4], [600, 800, 1000, 1300], 1000, 0.5, 2
     analysis, filling = blocks(manual, "python")
     with sandbox(tmp_path) as box:
-        for command in commands:
+        # The example spectrum must be there for every command that names it.
+        for command in sorted(commands, key=lambda line: not line.startswith("cp ")):
             if not tested_elsewhere.search(command):
                 output_of(box, command.replace("--events 100", "--events 20"))
         printed = output_of(box, ["python", "-c", f"{analysis}\n{filling}\nfill(*{arguments})"])
