@@ -89,3 +89,8 @@ def test_every_dependency_has_its_licence_listed():
     listed = (DOCS / "reference" / "licences.md").read_text()
     names = runpy.run_path(str(SCRIPTS / "licences.py"))["requirements"]()
     assert [name for name in names if f"| {name} |" not in listed] == [], "Run scripts/manual/licences.py"
+
+
+@pytest.mark.parametrize("script", ["searches.py", "speed.py"])
+def test_generated_pages_are_current(script):
+    subprocess.run([sys.executable, SCRIPTS / script, "--check"], check=True)

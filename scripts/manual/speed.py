@@ -35,8 +35,8 @@ sampling was tuned on the ten tasks, and not on the last six points.
 
 {precision}
 
-Four searches on one point cost {together:.2f} times the dearest of them alone. The peak memory is
-{memory[3000]:.0f} MB at 3,000 events and {memory[30000]:.0f} MB at 30,000.
+Four searches on one point cost {together:.2f} times the dearest of them alone. The largest of these runs
+peaked at {peak_mb:.0f} MB.
 
 ## What stands between us and 20
 
@@ -107,7 +107,7 @@ def page():
         precision=table(["search, point and region", "tuned", "fast", "ratio"], precision_rows(timings)),
         passing=timings["passing"],
         together=together.pop("all") / max(together.values()),
-        memory={int(events): peak for events, peak in timings["memory_mb"].items()},
+        peak_mb=max(row["peak_mb"] for group in ("tasks", "untuned") for row in timings[group].values()),
         sampling=table(
             ["region", "seeds", "weighted over plain", "mean pull", "width", "spread"],
             sampling_rows(stored("validation/results/sampling.json")["regions"]),
