@@ -54,6 +54,8 @@ weighted runs over their stated error.
 
 {sampling}
 
+The script also has a compressed region, for which no result is stored.
+
 ## The shower's cut-off
 
 `python validation/cutoff.py` compares {quantities} quantities on {models} models with Pythia's full shower:
