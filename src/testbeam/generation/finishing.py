@@ -59,7 +59,7 @@ class _Feed(pythia8mc.LHAup):  # type: ignore[misc]
         super().__init__()
         self._energy_gev = energy_gev
         self._waiting: Any = iter(())
-        self.pythia = start_pythia(_SETTINGS, feed=self)
+        self.pythia = start_pythia(_SETTINGS, feed=self, higgs=False)
 
     def load(self, hard: HardEvents, seeds: Ints) -> None:
         rows = np.flatnonzero((hard.role == OUTGOING) | (hard.role == INCOMING))

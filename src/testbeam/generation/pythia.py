@@ -13,6 +13,7 @@ import pythia8mc
 
 from testbeam.errors import UserError
 from testbeam.events.particles import Record
+from testbeam.models.bosons import HIGGS
 from testbeam.quiet import silenced_stdout
 
 _BATCH = 125  # larger batches lose more to page faults than they save in calls
@@ -36,15 +37,19 @@ def start_pythia(
     *,
     feed: Any = None,
     beyond_range: Mapping[str, float] | None = None,
+    higgs: bool = True,
 ) -> Any:
     """An initialised Pythia with the fast engine's shower settings, then `settings`.
 
     `feed` is a source of Les Houches events, and `beyond_range` are parameters that Pythia would not accept.
+    Without `higgs`, no Higgs boson may decay: its table of widths, which is half of the start, is left out.
     """
     with silenced_stdout(), tempfile.TemporaryDirectory() as folder:
         pythia = pythia8mc.Pythia(_defaults().settings, _defaults().particleData, False)
         for name, value in (beyond_range or {}).items():
             pythia.settings.forceParm(name, value)
+        if not higgs:
+            pythia.addResonancePtr(pythia8mc.ResonanceGeneric(HIGGS))
         if feed is not None:
             pythia.setLHAupPtr(feed)
         for setting in (*SHOWER_SETTINGS, *settings):

@@ -11,9 +11,10 @@ from testbeam.events.particles import Record, Truth, read_truth
 from testbeam.generation.pythia import next_record, start_pythia
 from testbeam.generation.source import Source
 
-# Ending the final-state shower at 1 GeV halves Pythia's time. At 2 GeV, track vetoes would lose 5% too many
-# events, for little further gain (validation/cutoff.py).
-CUT_OFF = ("TimeShower:pTmin = 1",)
+# Ending the final-state shower at 2 GeV more than halves Pythia's time. The strings must then make the
+# hadrons that the softer gluons would have: Lund's a is raised from 0.68 until jets have as many tracks as
+# with the full shower. No search's result enters that choice (validation/cutoff.py).
+CUT_OFF = ("TimeShower:pTmin = 2", "StringZ:aLund = 1.3")
 _FIRST_OUTGOING = 5  # after the whole system, the beams and the incoming partons
 _THREAD = threading.local()
 
@@ -39,7 +40,14 @@ def start_source(
 ) -> tuple[Any, Any]:
     """Pythia, and its hook, which must live as long."""
     hook = _RequiredDecays(source.requires) if source.requires else None
-    return start_pythia((*settings, *source.settings), source.slha, hook, beyond_range=beyond_range), hook
+    pythia = start_pythia(
+        (*settings, *source.settings),
+        source.slha,
+        hook,
+        beyond_range=beyond_range,
+        higgs=source.may_have_higgs,
+    )
+    return pythia, hook
 
 
 def seeded_record(pythia: Any, events: int, seed: int) -> Record:

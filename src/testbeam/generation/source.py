@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 
+from testbeam.models.bosons import HIGGS
 from testbeam.models.model import Point
 from testbeam.models.spectrum import decay_settings, production_settings, slha_text
 
@@ -21,12 +22,15 @@ class Source:
     """Whether the hard process makes particles that then decay isotropically, as in any SLHA spectrum."""
     mass_gev: float | None = field(default=None, repr=False)
     """Of the produced particles. It sets the weights of hard radiation, and so changes no stored particle."""
+    may_have_higgs: bool = True
 
     @classmethod
     def of_point(cls, point: Point, energy_tev: float = 13) -> "Source":
         settings = (f"Beams:eCM = {1000 * energy_tev}", *production_settings(point), *decay_settings(point))
         mass = fmean(point.spectrum[abs(code)] for part in point.model.produced for code in part.pair)
-        return cls(slha_text(point), settings, point.model.requires, mass_gev=mass)
+        slha = slha_text(point)
+        has_higgs = str(HIGGS) in slha.split()
+        return cls(slha, settings, point.model.requires, mass_gev=mass, may_have_higgs=has_higgs)
 
     def fingerprint(self) -> str:
         """Text that changes whenever the same seed would give other particles."""

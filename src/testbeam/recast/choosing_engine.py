@@ -1,7 +1,7 @@
 """The fast engine once it has a plan: it showers only some hard events, with weights for the rest."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,8 +21,9 @@ from testbeam.recast.planning import Plan, scores
 from testbeam.recast.promise import promise
 from testbeam.selection import Analysis
 
-_FIRST_BLOCK, _LARGEST_BLOCK = 50, 1000
-_FIRST_CHUNK, _LARGEST_CHUNK = 250, 2000
+_FIRST_BLOCK, _LARGEST_BLOCK = 50, 200
+_FIRST_ROUND, _LEAST_ROUND, _NEAR, _LARGEST_CHUNK = (250, 2000), 60, 700, 1500  # showers
+_MOST_GROWTH = 3
 _MOST_JUDGED = 20_000  # turned events in a chunk, for the memory's sake
 _MOST_FAILURES = 0.1
 
@@ -42,21 +43,35 @@ class ChoosingEngine:
         return self
 
     def chunks(self, events: int, seed: int) -> Iterator[Chunk]:
-        """Blocks of hard events are the same for every search, and a chunk takes as many as it needs."""
-        blocks = growing_chunks(math.inf, seed, _FIRST_BLOCK, _LARGEST_BLOCK)
-        rate, done = self.plan.showers_per_event, 0
+        return self._chunks_of(_blocks(seed), events)
+
+    def rounds(self, events: int, seed: int, missing: Callable[[], float]) -> Iterator[Sequence[Chunk]]:
+        blocks, done = _blocks(seed), 0
+        is_counted = all(goal.precision is None for _, goal in self.targets)
+        # The plan's guess can be three times too high.
+        wanted = events if is_counted else np.clip(self.plan.showers / 3, *_FIRST_ROUND)
         while done < events:
-            # Each chunk costs two calls of `select`, so they are large until the goal may be near.
-            left = max(self.plan.showers - done, 0)
-            wanted = min(max(_FIRST_CHUNK, left / 2, done / 6), _LARGEST_CHUNK, events - done)
+            chunks = list(self._chunks_of(blocks, int(min(wanted, events - done))))
+            yield chunks
+            done += sum(chunk.events for chunk in chunks)
+            # A round costs two calls of `select`. Far from the goal it aims short, and near it beyond.
+            guess = min(missing(), _MOST_GROWTH * done)
+            wanted = max(min(guess + 0.03 * done, _NEAR), 0.8 * guess, _LEAST_ROUND)
+
+    def _chunks_of(self, blocks: Iterator[Chunk], events: int) -> Iterator[Chunk]:
+        """Chunks of about one size that have this many showers. Each takes the blocks that it needs."""
+        rate = self.plan.showers_per_event
+        largest = min(_LARGEST_CHUNK, rate * _MOST_JUDGED / self.plan.turns)
+        while events > 0:
+            wanted = math.ceil(events / math.ceil(events / largest))
             taken = [next(blocks)]
-            while (size := sum(block.events for block in taken)) * rate < wanted:
-                if size * self.plan.turns >= _MOST_JUDGED:
-                    break
+            while (size := sum(block.events for block in taken)) * rate < wanted - rate * taken[
+                -1
+            ].events / 2:
                 taken.append(next(blocks))
-            showers = min(max(int(size * rate), 1), events - done)
+            showers = min(wanted, size * self.plan.turns)
             yield Chunk(showers, taken[0].seed, tuple(taken))
-            done += showers
+            events -= showers
 
     def samples(self, analyses: Sequence[Analysis], chunk: Chunk, cache: EventCache) -> list[Sample]:
         blocks = [_Block(self.source, self.plan, block, cache) for block in chunk.blocks]
@@ -92,6 +107,11 @@ class ChoosingEngine:
             Sample(events, generated, float(generated), self.plan.draws, np.concatenate(origin)[order])
             for events in as_seen(analyses, truth, chunk.seed, self.plan.draws)
         ]
+
+
+def _blocks(seed: int) -> Iterator[Chunk]:
+    """Of hard events. They are the same for every search, so that the cache serves them all."""
+    return growing_chunks(math.inf, seed, _FIRST_BLOCK, _LARGEST_BLOCK)
 
 
 def _by_priority(score: Floats, luck: Floats, count: int) -> tuple[Ints, Floats]:

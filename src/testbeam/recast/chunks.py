@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from testbeam.recast.cache import EventCache
-from testbeam.recast.engine import Chunk, Engine
+from testbeam.recast.engine import Chunk, Engine, Paced
 from testbeam.recast.executors import Workers
 from testbeam.recast.goal import Goal, Target
 from testbeam.recast.options import Progress
@@ -44,7 +45,14 @@ def simulate_together(
     engine = engine.aimed_at(targets, seed, store)
     job = partial(_tally_chunk, [analysis for analysis, _ in targets], engine, store)
     totals: list[Tally] = []
-    for tallies in workers.in_order(job, engine.chunks(max(goal.events for _, goal in targets), seed)):
+    waiting: list[tuple[Goal, Tally]] = []
+    most = max(goal.events for _, goal in targets)
+    rounds = (
+        engine.rounds(most, seed, lambda: max(goal.missing(total) for goal, total in waiting))
+        if isinstance(engine, Paced)
+        else [engine.chunks(most, seed)]
+    )
+    for tallies in chain.from_iterable(workers.in_order(job, chunks) for chunks in rounds):
         totals = [total + tally for total, tally in zip(totals, tallies, strict=True)] if totals else tallies
         states = [(goal, total) for (_, goal), total in zip(targets, totals, strict=True)]
         hopeful = [(goal, total) for goal, total in states if not goal.is_hopeless(total)]

@@ -1,8 +1,8 @@
 """What a recast needs of an engine."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from testbeam.detectors.response import detect
 from testbeam.events.particles import Truth
@@ -33,6 +33,14 @@ class Engine(Protocol):
 
     def samples(self, analyses: Sequence[Analysis], chunk: Chunk, cache: EventCache) -> list[Sample]:
         """The same events, as each analysis's detector sees them."""
+
+
+@runtime_checkable
+class Paced(Protocol):
+    """An engine that can stop close to the goal, since its cache does not need chunks of fixed sizes."""
+
+    def rounds(self, events: int, seed: int, missing: Callable[[], float]) -> Iterator[Sequence[Chunk]]:
+        """After each round, `missing` tells about how many more events are needed."""
 
 
 def chunk_seed(seed: int, index: int) -> int:

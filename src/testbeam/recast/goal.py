@@ -1,5 +1,6 @@
 """When a recast has enough events."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -62,6 +63,16 @@ class Goal:
         if self.precision is None:
             return tally.events >= self.events
         return tally.passing(self.regions) >= _LEAST_PASSING and self.achieved(tally) <= self.precision
+
+    def missing(self, tally: Tally) -> float:
+        """About how many more events it takes."""
+        if self.precision is None:
+            return self.events - tally.events
+        if not (passing := tally.passing(self.regions)):
+            return math.inf
+        return tally.events * (
+            max((self.achieved(tally) / self.precision) ** 2, _LEAST_PASSING / passing) - 1
+        )
 
     def is_hopeless(self, tally: Tally) -> bool:
         tried_enough = tally.events >= min(_GIVE_UP_EVENTS, self.events)

@@ -18,7 +18,8 @@ W_RESOLUTION, TOP_RESOLUTION = 5.0, 15.0
 LARGEST_W_PT = 3000.0
 LEAST_TOPNESS = -20.0  # stands for an exact solution, where ln S is −∞
 _STEPS = 110  # each leaves 77% of the area: from a radius of 3 TeV to about 2 MeV
-_STEPS_BETWEEN_CHECKS = 12
+_STEPS_BETWEEN_CHECKS = 6
+_TOLERANCE = 1e-4  # of S, and so the error of its logarithm
 
 
 def modified_topness(lepton: ak.Array, jets: ak.Array, ptmiss: ak.Array) -> Floats:
@@ -51,21 +52,28 @@ def _least_s(lepton: Floats, jet: Floats, jet_mass: Floats, ptmiss: Floats) -> F
     # The ellipse is w + axes · (unit disc). Keeping its axes, not their square, keeps it positive.
     axes = LARGEST_W_PT * np.eye(2)[:, :, None] * np.ones(len(jet_mass))
     best, rows = np.where(np.isnan(lepton[0]), np.nan, np.inf), np.arange(len(jet_mass))
+    bound = np.zeros(len(rows))  # no S is lower
     for step_number in range(_STEPS):
         if step_number % _STEPS_BETWEEN_CHECKS == 0:
-            is_open = best[rows] > 0  # an exact solution cannot be bettered
-            rows = rows[is_open]
-            w, axes, lepton, jet, jet_mass, ptmiss = (
-                each[..., is_open] for each in (w, axes, lepton, jet, jet_mass, ptmiss)
+            is_open = best[rows] * (1 - _TOLERANCE) > bound
+            # Unlike a mask, `compress` keeps each component in one piece, which sums ten times as fast.
+            rows, bound, w, axes, lepton, jet, jet_mass, ptmiss = (
+                each.compress(is_open, axis=-1)
+                for each in (rows, bound, w, axes, lepton, jet, jet_mass, ptmiss)
             )
+            if not len(rows):
+                break
         w_term, w_slope = _excess(lepton, 0.0, ptmiss - w, 0.0, W_MASS, W_RESOLUTION)
         top_term, top_slope = _excess(jet, jet_mass, w, W_MASS, TOP_MASS, TOP_RESOLUTION)
         allowed = w[0] ** 2 + w[1] ** 2 <= LARGEST_W_PT**2
-        best[rows] = np.minimum(best[rows], np.where(allowed, w_term**2 + top_term**2, np.inf))
+        s = w_term**2 + top_term**2
+        best[rows] = np.minimum(best[rows], np.where(allowed, s, np.inf))
         uphill = np.where(allowed, top_term * top_slope - w_term * w_slope, w)
 
         direction = (axes * uphill[:, None]).sum(axis=0)
-        direction /= np.maximum(np.sqrt(direction[0] ** 2 + direction[1] ** 2), 1e-150)
+        reach = np.sqrt(direction[0] ** 2 + direction[1] ** 2)
+        bound = np.maximum(bound, allowed * (s - 2 * reach))  # S lies above its tangent plane
+        direction /= np.maximum(reach, 1e-150)
         step = (axes * direction).sum(axis=1)
         w = w - step / 3
         axes = 2 / np.sqrt(3) * axes + (2 / 3 - 2 / np.sqrt(3)) * step[:, None] * direction
