@@ -3,13 +3,12 @@
     python validation/cutoff.py [--events 4000] [--jobs J] [--output FILE.json]
 
 It compares what a soft emission could change: isolation, jet vetoes, jet and dijet masses, taus and b tags.
-`direct` is the shower that ends at 1 GeV, and `resumed` the one that also pauses at 10 GeV. It takes about
+`direct` is the shower that ends at 2 GeV, and `resumed` the one that also pauses at 10 GeV. It takes about
 6 minutes of one core, and exits with status 1 if a quantity moves by more than 5% and three standard errors.
 """
 
 import argparse
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +18,12 @@ import numpy as np
 from testbeam.cli.output import print_table
 from testbeam.detectors.lookup import find_detector
 from testbeam.detectors.response import detect
+from testbeam.events.particles import read_truth
 from testbeam.files import write_json
 from testbeam.generation.finishing import finished
 from testbeam.generation.hard_events import hard_events
 from testbeam.generation.rare_decays import NATURAL
-from testbeam.generation.showers import showered
+from testbeam.generation.showers import seeded_record, showered, start_source
 from testbeam.generation.source import Source
 from testbeam.models.lookup import parse_point
 from testbeam.recast.executors import open_workers
@@ -38,7 +38,6 @@ POINTS = (
     "TSlepSlep_300_100",
 )
 POINTS += ("T5WW_1600_1590_60",)
-FULL_SHOWER = ("TimeShower:pTmin = 0.5",)  # Pythia's default
 LEAST_ENTRIES, MOST_SHIFT, CHUNK = 100, 0.05, 1000
 
 
@@ -81,9 +80,11 @@ def simulate(events, job):
             _, truth = finished(
                 hard_events(source, NATURAL, CHUNK, seed), seed * CHUNK + np.arange(CHUNK), 13000
             )
+        elif shower == "full":
+            pythia, _hook = start_source(source, ())
+            truth = read_truth(seeded_record(pythia, CHUNK, seed + 150))
         else:
-            own = replace(source, settings=source.settings + FULL_SHOWER) if shower == "full" else source
-            truth = showered(own, CHUNK, seed + 100 * (shower == "full") + 50)
+            truth = showered(source, CHUNK, seed + 50)
         chunks.append(quantities(truth, seed))
     columns = {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
     return {name: column[~np.isnan(column)] for name, column in columns.items()}
