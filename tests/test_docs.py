@@ -1,10 +1,13 @@
 import doctest
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 from importlib import import_module
+from inspect import isfunction, ismodule, signature
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 import typer
@@ -80,9 +83,21 @@ def test_the_recasting_pages_analysis_selects_events(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_a_docstrings_examples_run(name, tmp_path, monkeypatch):
+def test_a_docstrings_examples_run(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "tests/released/runs", "my-runs")
+    if name == "testbeam.higgs.training":
+        Path("higgs.csv.gz").symlink_to(next(request.getfixturevalue("shared_data").glob("higgsml/*.gz")))
     assert doctest.testmod(import_module(name), optionflags=doctest.ELLIPSIS).failed == 0
+
+
+def test_every_public_function_has_its_arguments_and_an_example():
+    page = (DOCS / "reference/python.md").read_text()
+    listed = [resolve_name(name) for name in re.findall(r"^::: (\S+)", page, re.MULTILINE)]
+    public = [getattr(each, name) for each in listed if ismodule(each) for name in each.__all__]
+    for function in filter(isfunction, [*public, *listed]):
+        assert ">>> " in function.__doc__, function
+        assert "Args:" in function.__doc__ or not signature(function).parameters, function
 
 
 def test_every_dependency_has_its_licence_listed():

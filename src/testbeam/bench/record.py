@@ -141,6 +141,10 @@ def read_record(run_dir: Path) -> RunRecord:
 
     Returns:
         The record, whichever release stored it. One of a newer format raises `UserError`.
+
+    Examples:
+        >>> read_record(next(find_runs(Path("my-runs")))).seed
+        1
     """
     path = run_dir / RECORD
     if not is_run(run_dir):

@@ -50,6 +50,10 @@ def train(
 
     Returns:
         What `metrics.json` holds.
+
+    Examples:
+        >>> train(Path("higgs.csv.gz"), Path("higgs"), cv_folds=2, max_rows=1000, jobs=1)["kind"]
+        'higgs_train'
     """
     output_dir, jobs = Path(output_dir), jobs or os.cpu_count() or 1
     if csv is None:
@@ -98,6 +102,12 @@ def predict(model: Path, csv: Path) -> tuple[NDArray[np.int64], Floats, Bools]:
 
     Returns:
         Each row's id, its score, and whether that reaches the model's threshold.
+
+    Examples:
+        >>> _ = train(Path("higgs.csv.gz"), Path("higgs"), cv_folds=2, max_rows=1000, jobs=1)
+        >>> ids, scores, is_signal = predict(Path("higgs/model.json"), Path("higgs.csv.gz"))
+        >>> bool(scores[is_signal].min() > scores[~is_signal].max())
+        True
     """
     classifier, columns = Classifier.load(Path(model))
     ids, features = read_unlabelled(Path(csv), columns)

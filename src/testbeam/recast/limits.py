@@ -59,5 +59,13 @@ def limit_from_yields(
         result: What `recast` or `recast_file` returned.
         region: Set the limit from this region alone.
         likelihood: As for `limit`.
+
+    Returns:
+        As `limit`.
+
+    Examples:
+        >>> from testbeam.recast import recast
+        >>> limit_from_yields("CMS-SUS-16-046", recast("CMS-SUS-16-046", "TChiWg_500", events=200)).excluded
+        True
     """
     return PreparedSearch.load(analysis, Options(region=region), likelihood).limit(result, None, result.point)

@@ -54,6 +54,11 @@ def recast_together(
 
     Returns:
         A result for each analysis, in their order.
+
+    Examples:
+        >>> results = recast_together(["CMS-SUS-16-046", "CMS-SUS-16-047"], "TChiWg_700", events=100)
+        >>> [each.analysis for each in results]
+        ['CMS-SUS-16-046', 'CMS-SUS-16-047']
     """
     chosen = Options.of(options, **keywords)
     searches = [load_analysis(analysis, chosen) for analysis in analyses]

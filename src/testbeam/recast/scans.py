@@ -83,6 +83,11 @@ def scan(
     Returns:
         A list of `limit`'s JSON with `masses`. Points that cannot be simulated are left out, and are listed
         in `out`/left_out.json.
+
+    Examples:
+        >>> rows = scan("CMS-SUS-16-046", "TChiWg", ["500,1200"], "scan", events=200)
+        >>> [row["excluded"] for row in rows]
+        [True, False]
     """
     chosen = Options.of(options, **keywords)
     say = chosen.progress or (lambda _: None)

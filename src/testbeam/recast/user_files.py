@@ -73,6 +73,11 @@ def recast_file(
 
     Returns:
         Each region's yields with their Monte Carlo errors, the cut flows, and the ledger.
+
+    Examples:
+        >>> _ = Path("tops.cmnd").write_text("Top:gg2ttbar = on")
+        >>> recast_file("CMS-SUS-16-051", pythia="tops.cmnd", events=50).events
+        50
     """
     chosen = Options.of(options, **keywords)
     search = load_analysis(analysis, chosen)

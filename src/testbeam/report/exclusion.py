@@ -14,5 +14,9 @@ def plot_exclusion(rows: Sequence[Row], path: str | Path) -> None:
     Args:
         rows: What `scan` returned, or the content of a scan.json.
         path: The file to write, whose suffix gives its format.
+
+    Examples:
+        >>> from testbeam.recast import scan
+        >>> plot_exclusion(scan("CMS-SUS-16-046", "TChiWg", ["500,1200"], "scan", events=200), "limits.png")
     """
     exclusion_figure(rows, path)

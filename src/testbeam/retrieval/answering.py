@@ -57,6 +57,9 @@ def answer(question: str, passages: Sequence[Hit], model: Reply | None = None) -
         model: Given an instruction and a message, it returns its reply. Without one, or without passages,
             there is no answer and the citations are the passages.
 
+    Returns:
+        The text, its citations, and the numbers in it that no cited passage holds.
+
     Examples:
         >>> passages = [Hit("a.pdf", 3, "", "We require four jets.", 1.0)]
         >>> answer("How many jets?", passages, lambda *_: 'Four [1: "four jets"].').answer

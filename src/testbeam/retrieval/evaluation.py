@@ -47,6 +47,14 @@ def evaluate(
 
     Returns:
         What `retrieval eval --json` prints.
+
+    Examples:
+        >>> from testbeam.retrieval import index_texts, read_gold
+        >>> line = '{"id": "1", "query": "radius", "relevant_path_patterns": ["jets"]}'
+        >>> _ = Path("gold.jsonl").write_text(line)
+        >>> index = index_texts({"jets.md": "Jets have a radius of 0.4.", "cuts.md": "We need four b tags."})
+        >>> evaluate(index, read_gold(Path("gold.jsonl")), [1], "bm25")["aggregate"]["mrr"]
+        1.0
     """
     result, distinct = _evaluate(SearchRanker(index, mode), gold, k_list, max_k, level)
     cases = [Case(row.query.id, row.query.query, row.passages[:PASSAGES_PER_QUERY]) for row in distinct]
@@ -62,9 +70,26 @@ def evaluate_run(
     max_k: int | None = None,
     level: Level | None = None,
 ) -> dict[str, Any]:
-    """Score a TREC run file, with the arguments and the result of `evaluate`.
+    """Score a TREC run file, from any retriever.
 
-    `index` only tells which documents there are. Without it, they are those that the run and the qrels name.
+    Args:
+        run: The file.
+        gold: From `read_gold`.
+        k_list: The cut-offs.
+        index: Tells which documents there are. Without it, they are those that the run and the qrels name.
+        max_k: As for `evaluate`.
+        level: As for `evaluate`, but not chunks.
+
+    Returns:
+        As `evaluate`.
+
+    Examples:
+        >>> from testbeam.retrieval import read_gold
+        >>> line = '{"id": "1", "query": "radius", "relevant_path_patterns": ["jets"]}'
+        >>> _ = Path("gold.jsonl").write_text(line)
+        >>> _ = Path("mine.run").write_text("1 Q0 cuts.md 1 0.9 mine\\n1 Q0 jets.md 2 0.4 mine")
+        >>> evaluate_run(Path("mine.run"), read_gold(Path("gold.jsonl")), [2])["aggregate"]["mrr"]
+        0.5
     """
     if level == "chunk":
         raise UserError("A run file names documents or pages, and no chunks. Choose another --level.")

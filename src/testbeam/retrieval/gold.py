@@ -122,6 +122,15 @@ def read_gold(queries: Path, qrels: Path | None = None, split: str | None = None
         queries: A JSON Lines file of queries, or of coding tasks with gold pages.
         qrels: TREC or BEIR judgements, which then say what is relevant in place of the queries' patterns.
         split: Keep only the queries whose `split` is this.
+
+    Returns:
+        The queries and the judgements.
+
+    Examples:
+        >>> line = '{"id": "1", "query": "radius", "relevant_path_patterns": ["jets"]}'
+        >>> _ = Path("gold.jsonl").write_text(line)
+        >>> [each.query for each in read_gold(Path("gold.jsonl")).queries]
+        ['radius']
     """
     kept = []
     first_with_id: dict[str, Query] = {}

@@ -61,6 +61,11 @@ def build_index(
 
     Returns:
         What `retrieval index --json` prints.
+
+    Examples:
+        >>> _ = Path("jets.md").write_text("Jets have a radius of 0.4.")
+        >>> build_index(Path("jets.md"), Path("db")).documents
+        1
     """
     rag_db = Path(rag_db)
     corpus = find_corpus(Path(source))

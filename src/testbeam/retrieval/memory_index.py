@@ -18,6 +18,14 @@ def index_files(files: Iterable[Path], embedding_model: str = DEFAULT_MODEL) -> 
     Args:
         files: PDF, LaTeX, Markdown, text or source files.
         embedding_model: A Hugging Face name, or a folder.
+
+    Returns:
+        The index, in memory.
+
+    Examples:
+        >>> _ = Path("jets.md").write_text("Jets have a radius of 0.4.")
+        >>> [hit.path for hit in index_files([Path("jets.md")]).search("radius", mode="bm25")]
+        ['jets.md']
     """
     return _in_memory(corpus_of_files(files), embedding_model)
 
@@ -28,6 +36,9 @@ def index_texts(texts: Mapping[str, str], embedding_model: str = DEFAULT_MODEL) 
     Args:
         texts: Each document's text, by its name.
         embedding_model: A Hugging Face name, or a folder. BM25 needs none.
+
+    Returns:
+        The index, in memory.
 
     Examples:
         >>> index = index_texts({"cuts.md": "We require ETmiss > 250 GeV.", "jets.md": "Jets have R = 0.4."})

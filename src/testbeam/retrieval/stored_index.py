@@ -28,6 +28,16 @@ def open_index(rag_db: Path, collection: str | None = None, embedding_model: str
         rag_db: The folder, written by `build_index` or by another program.
         collection: Its name, if there are several.
         embedding_model: Needed for another program's index, unless it is MiniLM. A wrong one is refused.
+
+    Returns:
+        The index, ready to search.
+
+    Examples:
+        >>> from testbeam.retrieval import build_index
+        >>> _ = Path("jets.md").write_text("Jets have a radius of 0.4.")
+        >>> _ = build_index(Path("jets.md"), Path("db"))
+        >>> [hit.path for hit in open_index(Path("db")).search("How wide is a jet?")]
+        ['jets.md']
     """
     rag_db = Path(rag_db)
     if not (rag_db / store.DATABASE_FILE).is_file():

@@ -24,12 +24,14 @@ def flat(column: ak.Array) -> Floats:
     return values
 
 
+def component(vectors: ak.Array, name: str) -> ak.Array:
+    """As stored, which is quick, or else calculated, as for a sum of vectors."""
+    return vectors[name] if name in vectors.fields else getattr(vectors, name)
+
+
 def rows_of(objects: ak.Array) -> Particles:
     """The objects of all events, one after another."""
     rows = ak.flatten(objects)
-    pt, eta, phi, mass = (
-        ak.to_numpy(rows[name] if name in rows.fields else getattr(rows, name))
-        for name in ("pt", "eta", "phi", "mass")
-    )
+    pt, eta, phi, mass = (ak.to_numpy(component(rows, name)) for name in ("pt", "eta", "phi", "mass"))
     event = np.repeat(np.arange(len(objects)), ak.to_numpy(ak.num(objects)))
     return Particles(event, np.zeros_like(event), pt, eta, phi, np.hypot(pt * np.cosh(eta), mass))

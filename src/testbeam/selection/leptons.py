@@ -30,6 +30,17 @@ def multi_isolated(
         electron: The electrons' limits on the mini-isolation, on pT over that of the nearest jet within 0.4,
             and on the momentum across the rest of that jet, in GeV.
         muon: The same for muons.
+
+    Returns:
+        Those of `leptons` that pass.
+
+    Examples:
+        >>> import vector
+        >>> one = {"pt": 30.0, "eta": 0.0, "phi": 0.0, "mass": 0.0}
+        >>> muons = vector.Array([[one | {"pdg_id": 13, "mini_isolation": 0.0}]] * 2)
+        >>> jets, limits = vector.Array([[one], [one | {"pt": 90.0}]]), (0.16, 0.76, 7.2)
+        >>> multi_isolated(muons, jets, limits, limits).pt.tolist()
+        [[30.0], []]
     """
     own, others, rows = rows_of(leptons), rows_of(jets), ak.flatten(leptons)
     near = Neighbourhood(others).within(own, 0.4)
@@ -53,6 +64,21 @@ def least_track_mt2(leptons: ak.Array, tracks: ak.Array, ptmiss: ak.Array) -> Fl
     """Each event's least MT2 of its only lepton and one of the tracks, or infinity without such a pair.
 
     It lies below the W boson's mass where the track comes from a second W boson.
+
+    Args:
+        leptons: A list for each event.
+        tracks: A list for each event.
+        ptmiss: The missing momentum.
+
+    Returns:
+        GeV for each event.
+
+    Examples:
+        >>> import vector
+        >>> one = {"pt": 100.0, "eta": 0.0, "mass": 0.0}
+        >>> leptons, tracks = (vector.Array([[one | {"phi": phi}]]) for phi in (np.pi / 3, -np.pi / 3))
+        >>> round(least_track_mt2(leptons, tracks, vector.Array([{"pt": 100.0, "phi": np.pi}])).item())
+        100
     """
     event = np.repeat(np.arange(len(tracks)), ak.to_numpy(ak.num(tracks)))
     has_lepton = ak.to_numpy(ak.num(leptons))[event] == 1

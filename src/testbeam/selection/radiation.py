@@ -16,6 +16,11 @@ def isr_jet_weights(events: Events) -> Floats:
 
     Returns:
         A weight for each event.
+
+    Examples:
+        >>> events = Events(np.ones(2), strong=np.array([True, False]), isr_jets=np.array([2, 2]))
+        >>> isr_jet_weights(events).tolist()
+        [0.821, 1.0]
     """
     return np.where(events.strong, _look_up("jets", events.isr_jets), 1.0)
 
@@ -28,6 +33,11 @@ def isr_pt_weights(events: Events) -> Floats:
 
     Returns:
         A weight for each event.
+
+    Examples:
+        >>> events = Events(np.ones(2), strong=np.array([True, False]), pair_pt=np.array([120.0, 120.0]))
+        >>> isr_pt_weights(events).tolist()
+        [1.0, 1.179]
     """
     return np.where(events.strong, 1.0, _look_up("pt", events.pair_pt))
 

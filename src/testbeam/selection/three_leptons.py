@@ -17,6 +17,14 @@ def three_lepton_pairing(leptons: ak.Array, ptmiss: ak.Array) -> tuple[Floats, F
 
     Returns:
         That pair's mass and that MT. Both are NaN without three leptons or without such a pair.
+
+    Examples:
+        >>> import vector
+        >>> one = {"pt": 45.0, "eta": 0.0, "mass": 0.0}
+        >>> three = [one | {"phi": phi, "pdg_id": code} for phi, code in ((0, 13), (np.pi, -13), (0, 11))]
+        >>> found = three_lepton_pairing(vector.Array([three]), vector.Array([{"pt": 80.0, "phi": np.pi}]))
+        >>> [round(each.item()) for each in found]
+        [90, 120]
     """
     three, codes = leading(leptons, 3), padded(leptons.pdg_id, 3)
     one, other = [1, 0, 0], [2, 2, 1]

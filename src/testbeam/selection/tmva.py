@@ -54,6 +54,17 @@ def read_tmva(path: Path | str, member: str | None = None) -> BoostedTrees:
 
     Returns:
         The classifier. One with transformed inputs, or trees of over 64 leaves, is refused.
+
+    Examples:
+        >>> _ = Path("weights.xml").write_text('''<MethodSetup>
+        ...   <GeneralInfo><Info name="AnalysisType" value="Classification"/></GeneralInfo>
+        ...   <Options><Option name="BoostType">Grad</Option></Options>
+        ...   <Variables><Variable Expression="met"/></Variables>
+        ...   <Weights><BinaryTree><Node nType="0" IVar="0" Cut="300" cType="1">
+        ...     <Node pos="l" nType="-99" res="-1"/><Node pos="r" nType="-99" res="1"/>
+        ...   </Node></BinaryTree></Weights></MethodSetup>''')
+        >>> read_tmva("weights.xml").score({"met": [200, 400]}).round(2).tolist()
+        [-0.76, 0.76]
     """
     try:
         files = _files(Path(path), Path(path).stat().st_mtime_ns, member is not None)

@@ -32,6 +32,13 @@ def modified_topness(lepton: ak.Array, jets: ak.Array, ptmiss: ak.Array) -> Floa
 
     Returns:
         A number for each event.
+
+    Examples:
+        >>> import vector
+        >>> one = {"pt": 100.0, "eta": 0.0, "phi": 0.0, "mass": 0.0}
+        >>> ptmiss = vector.Array([{"pt": 600.0, "phi": np.pi}])
+        >>> bool(modified_topness(vector.Array([one]), vector.Array([[one]]), ptmiss)[0] > 10)
+        True
     """
     event = np.repeat(np.arange(len(jets)), ak.to_numpy(ak.num(jets)))
     candidates = ak.flatten(jets)

@@ -73,8 +73,12 @@ def select_tasks(names: Sequence[str], tasks_dir: Path | None = None) -> list[Ta
 def suites() -> dict[str, list[str]]:
     """The frozen lists of task ids, by name, in the order in which the leaderboard shows them.
 
-    >>> len(suites()["cms"])
-    10
+    Returns:
+        Each suite's task ids.
+
+    Examples:
+        >>> len(suites()["cms"])
+        10
     """
     return read_toml(DATA / "suites.toml")
 

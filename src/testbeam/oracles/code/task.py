@@ -129,6 +129,15 @@ def read_tasks(paths: Sequence[Path]) -> list[CodeTask]:
 
     Returns:
         The tasks.
+
+    Examples:
+        >>> import json
+        >>> task = {"id": "twice", "prompt": "Write f(x), which doubles x.", "entrypoint": "f"}
+        >>> cases = [{"args": [2], "expected": 4}]
+        >>> task |= {"oracle_kind": "numeric_close", "oracle_payload": {"cases": cases}}
+        >>> _ = Path("tasks.jsonl").write_text(json.dumps(task))
+        >>> [each.id for each in read_tasks([Path("tasks.jsonl")])]
+        ['twice']
     """
     tasks, places = [], dict[str, str]()
     for path in paths:

@@ -30,6 +30,11 @@ def read_leaderboard(
 
     Returns:
         The content of `leaderboard.json`.
+
+    Examples:
+        >>> runs = read_leaderboard([Path("my-runs")])["runs"]
+        >>> "PASSED" in [run["verdict"] for run in runs]
+        True
     """
     return _content(*_read(folders, tau, tasks_dir), tau)
 
@@ -47,6 +52,11 @@ def write_leaderboard(
 
     Returns:
         The content of `leaderboard.json`.
+
+    Examples:
+        >>> _ = write_leaderboard([Path("my-runs")], Path("report"))
+        >>> Path("report/index.html").is_file()
+        True
     """
     out = Path(out)
     boards, left_out = _read(folders, tau, tasks_dir)
