@@ -69,13 +69,13 @@ def make_plan(
             break
     chance = np.hstack(chances)
     pilot = HardEvents.joined(blocks)
-    factors, weight = _enhancement(pilot, chance.mean(axis=0))
+    factors, weight = _enhancement(pilot, chance.mean(axis=0), passed >= _ENOUGH_PROMISING)
     turns, rate, variance = _cheapest(chance, weight, pilot.weight / weight, _TURNS if may_turn else (1,))
     needs = (min(goal.events, _BINS * rate * variance / (goal.precision or 1e-9) ** 2) for _, goal in targets)
     return Plan(factors, turns, rate, max(needs))
 
 
-def _enhancement(pilot: HardEvents, chance: Floats) -> tuple[Factors, Floats]:
+def _enhancement(pilot: HardEvents, chance: Floats, is_sure: bool) -> tuple[Factors, Floats]:
     """Make each decay about as frequent as it is among the events that pass. With it, the pilot's weights."""
     natural, passing = np.abs(pilot.weight) @ pilot.decays, (np.abs(pilot.weight) * chance) @ pilot.decays
     factors, decay_weights = np.ones(len(KINDS)), np.ones(len(KINDS))
@@ -86,6 +86,9 @@ def _enhancement(pilot: HardEvents, chance: Floats) -> tuple[Factors, Floats]:
             shares, wanted = (
                 _same_for_light_leptons(each[own] / each[own].sum(), own) for each in (natural, passing)
             )
+            if not is_sure:
+                # Halfway, on a log scale: a decay that the pilot missed would else pass with a huge weight.
+                wanted = np.sqrt(shares * wanted) / np.sqrt(shares * wanted).sum()
             ratio = _KEPT_NATURAL + np.divide(wanted, shares, out=np.ones(len(own)), where=shares > 0)
             # Rounded, so that a small change of a cut finds the same events in the cache.
             factors[own] = 2 ** np.round(np.log2(ratio / ratio[shares.argmax()]))
