@@ -8,6 +8,7 @@ takes about 25 minutes of one core. `python scripts/manual/speed.py` makes the m
 """
 
 import argparse
+import gc
 import json
 import os
 import statistics
@@ -260,5 +261,6 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["--call"]:
         called, *given = json.loads(sys.argv[2])
         print(json.dumps(globals()[called](*given)))
+        gc.freeze()  # every chain ends as the `testbeam` command does
     else:
         main()

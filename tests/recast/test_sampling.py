@@ -6,6 +6,8 @@ import awkward as ak
 import numpy as np
 import pytest
 
+from testbeam.events.clustering import Jets, find_jets, rough_jets
+from testbeam.events.particles import read_truth
 from testbeam.generation import finishing, hard_events, showers
 from testbeam.generation.hard_events import OUTGOING
 from testbeam.generation.rare_decays import KINDS, NATURAL
@@ -38,7 +40,7 @@ def hard(point, events, factors=NATURAL):
 
 def test_a_turn_keeps_each_produced_particle_and_every_mass_within_it():
     events = hard("T2tt_800_400", 40)
-    turned = events.turned(np.random.default_rng(1))
+    (turned,) = events.turned([np.random.default_rng(1)])
     for parent in (0, 1):
         rows = (events.parent == parent) & (events.role == OUTGOING)
         before, after = (each.momentum[rows] for each in (events, turned))
@@ -101,6 +103,28 @@ def test_priority_sampling_takes_a_fixed_number_and_is_unbiased():
     assert {len(rows) for rows, _ in draws} == {6}
     estimates = [(values / probability)[rows].sum() for rows, probability in draws]
     assert np.mean(estimates) == pytest.approx(values.sum(), abs=3 * np.std(estimates) / np.sqrt(4000))
+
+
+def test_a_recast_stops_close_to_its_precision_whatever_the_workers():
+    one, two = (recast("CMS-SUS-16-046", "TChiWg_700", precision=0.06, jobs=jobs) for jobs in (1, 2))
+    assert 0.054 < one.regions["SR"].precision <= 0.06
+    assert one == two
+
+
+def test_rough_jets_are_nearly_those_of_anti_kt():
+    partons = hard("T2tt_800_400", 200).as_truth().visible
+    exact, rough = (find(partons, 200, Jets(0.4, 0)) for find in (find_jets, rough_jets))
+    assert np.sum(rough.energy) == pytest.approx(np.sum(partons.energy))
+    counts = [np.bincount(each.event[each.pt > 30], minlength=200) for each in (exact, rough)]
+    assert np.mean(counts[0] == counts[1]) > 0.9
+
+
+def test_the_short_shower_with_its_own_strings_makes_as_many_tracks_as_the_full_one():
+    source = Source.of_point(parse_point("TChiWZ_400_200"))
+    pythia, _hook = showers.start_source(source, ())
+    both = read_truth(showers.seeded_record(pythia, 1500, 1)), showers.showered(source, 1500, 2)
+    full, short = (np.sum((each.visible.charge != 0) & (each.visible.pt > 0.5)) for each in both)
+    assert short / full == pytest.approx(1, abs=0.045)
 
 
 def test_turns_and_draws_of_one_event_do_not_shrink_the_error_of_a_cut_on_its_production():

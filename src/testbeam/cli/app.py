@@ -1,5 +1,7 @@
 """The `testbeam` command: gathers the modules of `commands/` and turns errors into messages."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -40,6 +42,7 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # Python's last search for garbage takes a tenth of a short recast
     try:
         build_app()(arguments, prog_name="testbeam")
     except (UserError, OSError) as error:

@@ -1,5 +1,6 @@
 """Reconstruction: the isolated objects and jets that a detector without losses would find."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from testbeam.detectors import labels
 from testbeam.detectors.detector import Detector
-from testbeam.events.clustering import Jets, find_jets
+from testbeam.events.clustering import Jets
 from testbeam.events.cones import Neighbourhood
 from testbeam.events.particles import Particles, Truth
 from testbeam.events.schema import Floats, Mask
@@ -61,11 +62,11 @@ class Reconstruction:
     def _nearby(self) -> Neighbourhood:
         return Neighbourhood(self._particles)
 
-    def jets(self, kind: Jets) -> Candidates:
+    def jets(self, kind: Jets, find: Callable[[Particles, int, Jets], Particles]) -> Candidates:
         counts = self._particles.pt > _LEAST_CONSTITUENT_PT
         if not self._detector.jets.holds_muons:
             counts &= self._code != 13
-        jets = find_jets(self._particles[counts], len(self._truth.weight), kind)
+        jets = find(self._particles[counts], len(self._truth.weight), kind)
         jets = jets[jets.pt > kind.least_pt]
         # Leptons and hard photons have resolutions of their own; only the rest has a jet's.
         precise = self._particles[(self._is_lepton | self._is_hard_photon) & counts]

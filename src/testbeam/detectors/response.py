@@ -11,7 +11,7 @@ from numpy.random import Generator, default_rng
 from testbeam.detectors import labels, working_points
 from testbeam.detectors.candidates import Candidates, Columns, Reconstruction
 from testbeam.detectors.detector import Detector
-from testbeam.events.clustering import Jets
+from testbeam.events.clustering import Jets, find_jets
 from testbeam.events.particles import Particles, Truth
 from testbeam.events.schema import Events, Floats, Ints, Mask, collection, transverse_vectors
 
@@ -32,6 +32,8 @@ def detect(
 
 class Response:
     """Each collection has its own random numbers, so it is the same whichever others are read."""
+
+    _find_jets = staticmethod(find_jets)
 
     def __init__(self, truth: Truth, detector: Detector, seed: int, draws: int) -> None:
         self._detector, self._seed, self._draws = detector, seed, draws
@@ -75,14 +77,16 @@ class Response:
 
     @cached_property
     def _true_jets(self) -> Candidates:
-        return self._found.jets(Jets(self._detector.jets.radius, _BEFORE_SMEARING * _LEAST_JET_PT))
+        return self._found.jets(
+            Jets(self._detector.jets.radius, _BEFORE_SMEARING * _LEAST_JET_PT), self._find_jets
+        )
 
     @cached_property
     def _jets(self) -> Candidates:
         return self._smeared(self._true_jets, "jet energies")
 
     def _own_jets(self, kind: Jets) -> ak.Array:
-        found = self._found.jets(replace(kind, least_pt=_BEFORE_SMEARING * kind.least_pt))
+        found = self._found.jets(replace(kind, least_pt=_BEFORE_SMEARING * kind.least_pt), self._find_jets)
         return self._tagged(self._smeared(found, f"energies of {kind}"), kind.least_pt, str(kind))
 
     def _smeared(self, true_jets: Candidates, purpose: str) -> Candidates:

@@ -48,15 +48,16 @@ def b_tags(card: Tagging, flavour: Ints, jets: Particles, draw: Floats) -> dict[
     tightest_first = list(card.points.items())[::-1]
     rates = np.array([(*point.bottom, point.charm, point.light) for _, point in tightest_first])
     pt_bin = np.maximum(np.searchsorted(card.pt, jets.pt, "right") - 1, 0)
-    efficiency = rates[:, np.where(flavour == 5, pt_bin, np.where(flavour == 4, -2, -1))]
+    kind = np.where(flavour == 5, pt_bin, len(card.pt) + (flavour != 4))
     draw = np.where(np.abs(jets.eta) < card.max_eta, draw, 1.0)
+    passes = [draw < efficiency[kind] for efficiency in rates]
 
     # The draw's place between two points' efficiencies is the light jets' place between their rates.
-    failed, rows = (draw >= efficiency).sum(axis=0), np.arange(len(draw))
-    knots, light = np.vstack([np.zeros(len(draw)), efficiency, np.ones(len(draw))]), np.r_[0, rates[:, -1], 1]
-    low, high = knots[failed, rows], knots[failed + 1, rows]
-    score = 1 - light[failed] - np.diff(light)[failed] * (draw - low) / (high - low)
-    columns: dict[str, Floats | Mask] = {"btag_score": score}
-    for (name, point), passes in zip(tightest_first, draw < efficiency, strict=True):
-        columns |= {f"btag_{each}": passes for each in (name, point.also or name)}
+    knots = np.pad(rates, ((1, 1), (0, 0)), constant_values=((0, 1), (0, 0)))
+    slopes = np.diff(knots[:, -1:], axis=0) / np.maximum(np.diff(knots, axis=0), 1e-12)
+    at_zero = 1 - knots[:-1, -1:] + slopes * knots[:-1]
+    place = kind + rates.shape[1] * sum(~each for each in passes)
+    columns: dict[str, Floats | Mask] = {"btag_score": at_zero.take(place) - slopes.take(place) * draw}
+    for (name, point), tagged in zip(tightest_first, passes, strict=True):
+        columns |= {f"btag_{each}": tagged for each in (name, point.also or name)}
     return columns

@@ -8,6 +8,7 @@ import fastjet
 import numpy as np
 
 from testbeam.errors import UserError
+from testbeam.events.cones import Neighbourhood
 from testbeam.events.particles import Particles
 from testbeam.events.schema import Floats, Ints
 from testbeam.quiet import silenced_stdout
@@ -46,6 +47,19 @@ def find_jets(inputs: Particles, count: int, kind: Jets) -> Particles:
     by_jet = replace(inputs[inside], event=owner[inside])
     subjets = find_jets(by_jet, len(jets), Jets(kind.subjet_radius, 0.0, "kt"))
     return trimmed(jets, subjets, subjets.event, kind.trim)
+
+
+def rough_jets(inputs: Particles, count: int, kind: Jets) -> Particles:
+    """Each input joins the hardest one nearby. For a few partons that is nearly anti-kT, and far quicker."""
+    if kind.trim or kind.algorithm != "antikt":
+        return find_jets(inputs, count, kind)
+    size = max(len(inputs), 1)
+    hardness = np.floor(10 * inputs.pt) * size + np.arange(len(inputs))
+    head = Neighbourhood(inputs).within(inputs, kind.radius).largest(hardness).astype(np.int64) % size
+    head = head[head]
+    rows = np.flatnonzero(np.bincount(head))
+    sums = (np.bincount(head, column)[rows] for column in inputs.momenta())
+    return Particles.from_momenta(inputs.event[rows], np.zeros_like(rows), *sums)
 
 
 def with_members(inputs: Particles, count: int, kind: Jets) -> tuple[Particles, Ints]:

@@ -13,7 +13,7 @@ from testbeam.generation.hard_events import DECAY_PRODUCT, HARD_SCALE_GEV, INCOM
 from testbeam.generation.pythia import next_batches, record_of, start_pythia
 from testbeam.generation.showers import CUT_OFF, kept
 
-_PROTON, _UNWEIGHTED, _UNPOLARISED = 2212, 3, 9.0
+_PROTON, _UNWEIGHTED = 2212, 3
 _SETTINGS = (
     *CUT_OFF,
     "Beams:frameType = 5",
@@ -71,7 +71,7 @@ class _Feed(pythia8mc.LHAup):  # type: ignore[misc]
         whole = np.column_stack(
             [hard.pdg_id[rows], 2 * outgoing - 1, outgoing, 2 * outgoing, hard.colours[rows]]
         )
-        particles = list(zip(whole.tolist(), np.column_stack([momentum, mass]).tolist(), strict=True))
+        particles = list(zip(*whole.T.tolist(), *momentum.T.tolist(), mass.tolist(), strict=True))
         ends = np.searchsorted(hard.event[rows], np.arange(len(hard) + 1)).tolist()
         events = (particles[first:last] for first, last in pairwise(ends))
         self._waiting = enumerate(zip(seeds.tolist(), events, strict=True), start=1)
@@ -88,7 +88,8 @@ class _Feed(pythia8mc.LHAup):  # type: ignore[misc]
             self.pythia.rndm.init(seed)
             # Pythia only reports the electromagnetic coupling, so it can carry the event's number.
             self.setProcess(1, 1.0, HARD_SCALE_GEV, float(number), 0.0)
-            for whole, real in particles:
-                self.addParticle(*whole, *real, 0.0, _UNPOLARISED, -1.0)
+            add = self.addParticle
+            for particle in particles:
+                add(*particle)
             return True
         return False

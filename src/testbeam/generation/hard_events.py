@@ -1,7 +1,7 @@
 """Events that are showered only down to 10 GeV. They cost a quarter of whole ones, and already have
 their jets, leptons and missing momentum."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -80,23 +80,23 @@ class HardEvents:
         sign = (self.role == OUTGOING).astype(int) - (self.role == INCOMING)
         return bool(np.bincount(self.event, sign * (self.colours[:, 0] - self.colours[:, 1])).any())
 
-    def turned(self, random: np.random.Generator) -> Self:
-        """With each produced particle's decay turned at random in its rest frame: as likely an event."""
+    def turned(self, streams: Iterable[np.random.Generator]) -> Iterator[Self]:
+        """For each stream, as likely events: each produced particle's decay is turned in its rest frame."""
         rows = np.flatnonzero(self.parent >= 0)
         parents = self.parent.max(initial=0) + 1
-        owner, momentum = self.event[rows] * parents + self.parent[rows], self.momentum[rows].T
+        owner, momentum = self.event[rows] * parents + self.parent[rows], self.momentum[rows].T.copy()
         is_outgoing = self.role[rows] == OUTGOING
-        total = np.array([np.bincount(owner, part * is_outgoing) for part in momentum])[:, owner]
+        total = np.array([np.bincount(owner, part * is_outgoing)[owner] for part in momentum])
         velocity = total / np.sqrt(total[3] ** 2 - (total[:3] ** 2).sum(axis=0))
         at_rest = _boosted(momentum, velocity * np.array([[-1], [-1], [-1], [1]]))
-        quaternions = random.normal(size=(len(self) * parents, 4))
-        quaternions /= np.linalg.norm(quaternions, axis=1, keepdims=True)
-        cosine, axis = quaternions[owner, 0], quaternions[owner, 1:].T
-        twice = 2 * np.cross(axis, at_rest[:3], axis=0)
-        at_rest[:3] += cosine * twice + np.cross(axis, twice, axis=0)
-        turned = self.momentum.copy()
-        turned[rows] = _boosted(at_rest, velocity).T
-        return replace(self, momentum=turned)
+        for random in streams:
+            quaternions = random.normal(size=(len(self) * parents, 4)).T
+            cosine, *axis = (quaternions / np.linalg.norm(quaternions, axis=0)).take(owner, axis=1)
+            twice = 2 * _cross(axis, at_rest)
+            space = at_rest[:3] + cosine * twice + _cross(axis, twice)
+            turned = self.momentum.copy()
+            turned[rows] = _boosted(np.vstack([space, at_rest[3]]), velocity).T
+            yield replace(self, momentum=turned)
 
     def particles(self, keep: Mask) -> Particles:
         return Particles.from_momenta(self.event[keep], self.pdg_id[keep], *self.momentum[keep].T)
@@ -113,6 +113,11 @@ class HardEvents:
         return Truth(
             self.weight, visible[np.abs(visible.eta) < 5], labels, products, self.pair_pt, self.strong
         )
+
+
+def _cross(a: Sequence[Floats], b: Floats) -> Floats:
+    """`np.cross` would first move the components to the last axis, at three times the cost."""
+    return np.array([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 
 def _boosted(momentum: Floats, velocity: Floats) -> Floats:

@@ -137,7 +137,7 @@ class _Block:
         streams = [np.random.default_rng([block.seed, turn]) for turn in range(plan.turns)]
         self.luck = np.concatenate([1 - stream.random(len(hard)) for stream in streams])
         self._seeds = np.concatenate([stream.integers(1, PYTHIA_SEEDS, len(hard)) for stream in streams])
-        self.candidates = HardEvents.joined([hard, *map(hard.turned, streams[1:])])
+        self.candidates = HardEvents.joined([hard, *hard.turned(streams[1:])])
 
     def showers(self, rows: Ints, energy_gev: float) -> Iterator[tuple[Ints, Truth]]:
         """Some of these rows at a time, with their particles."""

@@ -60,7 +60,8 @@ def make_plan(
         block = generate(factors, Chunk(size, chunk_seed(seed, -1 - index)))
         if block.has_junctions:
             return None
-        twice = HardEvents.joined([block, block.turned(np.random.default_rng(index)) if may_turn else block])
+        again = block.turned([np.random.default_rng(index)]) if may_turn else [block]
+        twice = HardEvents.joined([block, *again])
         blocks.append(block)
         chance, passes = promise(targets, twice.as_truth(), index)
         chances.append(chance.reshape(2, -1))

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from testbeam.detectors.response import Response
+from testbeam.events.clustering import rough_jets
 from testbeam.events.particles import Particles, Truth
 from testbeam.events.schema import Events, Floats, Mask
 from testbeam.recast.goal import Target
@@ -29,6 +30,8 @@ _SURE_TO_BE_FOUND = 0.45  # below every real object's efficiency, and above ever
 
 
 class _ThreeViews(Response):
+    _find_jets = staticmethod(rough_jets)
+
     def _measured(self, particles: Particles) -> Particles:
         return particles
 
