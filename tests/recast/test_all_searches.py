@@ -116,18 +116,18 @@ def test_faulty_options_are_refused_before_any_event(cli, arguments, message):
 def test_a_template_and_a_folder_of_its_spectra_give_one_scan(cli, folder, tmp_path):
     (template := tmp_path / "gluino.slha").write_text(TEMPLATE)
     (spectra := tmp_path / "spectra").mkdir()
-    for point in template_points(template, ["1000,2000", "100"])[0]:
+    for point in template_points(template, ["800,2000", "100"])[0]:
         (spectra / point.name).write_text(point.content)
     (spectra / "README").write_text("My spectra.")
     options = {"events": 40, "weighted": False, "jobs": 1, "searches": folder}
-    rows = scan("hard,empty", template, ["mlsp=100,2500", "mgl=1000,2000"], tmp_path / "a", **options)
+    rows = scan("hard,empty", template, ["mlsp=100,2500", "mgl=800,2000"], tmp_path / "a", **options)
     assert [(row["masses"], row["best"], row["excluded"]) for row in rows] == [
-        ({"MGL": 1000, "mlsp": 100}, "hard", True),
+        ({"MGL": 800, "mlsp": 100}, "hard", True),
         ({"MGL": 2000, "mlsp": 100}, "hard", False),
     ]
     assert len(json.loads((tmp_path / "a/left_out.json").read_text())) == 2
     assert "hard" in draw_exclusion(Figure(), rows).get_legend_handles_labels()[1]
-    assert "<td>gluino_1000_100</td>" in rows._repr_html_()
+    assert "<td>gluino_800_100</td>" in rows._repr_html_()
 
     command = (
         "scan",
