@@ -143,7 +143,7 @@ def test_a_template_and_a_folder_of_its_spectra_give_one_scan(cli, folder, tmp_p
         "--out",
         tmp_path / "b",
     )
-    found = cli(*command, "--json").json
+    found = sorted(cli(*command, "--json").json, key=lambda row: row["masses"]["1000021"])
     assert [(row["r"], row["masses"]) for row in found] == [
         (row["r"], {"1000021": row["masses"]["MGL"]}) for row in rows
     ]
