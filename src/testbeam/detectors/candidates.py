@@ -120,7 +120,10 @@ class Reconstruction:
 
     def tracks(self) -> Candidates:
         tracks = self._particles[self._is_charged & self._in_tracker & (self._particles.pt > _LEAST_TRACK_PT)]
-        in_cone = self._nearby.within(tracks, _TRACK_CONE).total(self._charged_pt * self._in_tracker)
+        seen = np.flatnonzero(self._in_tracker & (self._charged_pt > 0))
+        in_cone = (
+            Neighbourhood(self._particles[seen]).within(tracks, _TRACK_CONE).total(self._charged_pt[seen])
+        )
         isolation = np.maximum(in_cone - tracks.pt, 0)
         columns: Columns = {"pdg_id": tracks.pdg_id, "charge": tracks.charge, "isolation": isolation}
         return Candidates(tracks, columns).where(isolation < _MOST_ISOLATION * tracks.pt)

@@ -43,10 +43,13 @@ class Neighbourhood:
         first = np.searchsorted(self._position, position - radius)
         counts = np.searchsorted(self._position, position + radius) - first
         centre = np.repeat(np.arange(len(centres)), counts)
-        other = np.arange(len(centre)) + (first - np.cumsum(counts) + counts)[centre]
-        delta_phi = np.pi - np.abs(np.pi - np.abs(self._phi[other] - centres.phi[centre]))
-        distance_squared = delta_phi**2 + (self._position[other] - position[centre]) ** 2
-        inside = distance_squared < np.broadcast_to(radius, len(centres))[centre] ** 2
+        other = np.arange(len(centre)) + np.repeat(first - np.cumsum(counts) + counts, counts)
+        # Most of a strip lies at another azimuth, so that is tested first.
+        delta_phi = np.pi - np.abs(np.pi - np.abs(self._phi[other] - np.repeat(centres.phi, counts)))
+        near = np.flatnonzero(delta_phi < np.max(radius, initial=0))
+        centre, other = centre[near], other[near]
+        distance_squared = delta_phi[near] ** 2 + (self._position[other] - position[centre]) ** 2
+        inside = np.flatnonzero(distance_squared < np.broadcast_to(radius, len(centres))[centre] ** 2)
         return Pairs(len(centres), centre[inside], self._order[other[inside]])
 
 
