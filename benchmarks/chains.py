@@ -4,7 +4,7 @@
 
 PREFIX holds conda-forge's `rivet` and `pythia8`. Every figure is CPU time, of a new process and its children,
 so run it on an idle machine. No chain is charged for MadGraph: all take their hard process from Pythia. It
-takes about 25 minutes of one core. `python scripts/manual/speed.py` makes the manual's page from the output.
+takes about 20 minutes of one core. `python scripts/manual/speed.py` makes the manual's page from the output.
 """
 
 import argparse

@@ -35,16 +35,20 @@ sampling was tuned on the ten tasks, and not on the last six points.
 
 {precision}
 
-Four searches on one point cost {together:.2f} times the dearest of them alone. The largest of these runs
-peaked at {peak_mb:.0f} MB.
+Four searches on one point cost {together:.2f} times the dearest of them alone. A worker peaks at {usual_mb:.0f} MB for
+3,000 showers and {tenfold_mb:.0f} MB for 30,000; the largest run above took {peak_mb:.0f} MB.
 
 ## What stands between us and 20
 
-- **Common regions.** Where a quarter of all events pass, there is little to skip. The ratio is then that of
-  the cost per event, most of which is Pythia's, and start-up is up to half of the time.
-- **The shower's cut-off** cannot rise further: at 2 GeV, vetoes on isolated tracks move by 5%.
-- **Choosing costs.** In rare regions most of the time goes to the showers down to 10 GeV, and to `select` on
+- **Common regions.** Where a quarter of all events pass, there is little to skip. A third of the time goes to
+  importing Awkward, pydantic and Pythia and to starting Pythia twice, which no sampling can save.
+- **Passing events must be finished.** 5% takes 400 to 1,000 of them, and Pythia's hadrons and FastJet are
+  half of the time in most regions. The shower's cut-off is at the end of Pythia's range; at 3 GeV it would
+  save another tenth of that half, and jets would lose mass.
+- **Choosing costs.** In rare regions the other half goes to the showers down to 10 GeV, and to `select` on
   the events that are dropped. Searches are Python on Awkward arrays, so that cannot be compiled.
+
+Mirrored decays in place of random turns, and a tuned allocator, gain nothing.
 
 ## The weights
 
@@ -54,8 +58,6 @@ weighted runs over their stated error.
 
 {sampling}
 
-The script also has a compressed region, for which no result is stored.
-
 ## The shower's cut-off
 
 `python validation/cutoff.py` compares {quantities} quantities on {models} models with Pythia's full shower:
@@ -63,6 +65,9 @@ isolation, vetoes, jet and dijet masses, taus and b tags. Of its {compared} comp
 than three standard errors:
 
 {cutoff}
+
+The short shower has its own value of Lund's a, chosen for the tracks in jets of three of these models.
+A veto that counts a jet's tracks needs `--engine delphes` as a check where the jets come from three-body decays.
 """
 
 
@@ -109,6 +114,8 @@ def page():
         precision=table(["search, point and region", "tuned", "fast", "ratio"], precision_rows(timings)),
         passing=timings["passing"],
         together=together.pop("all") / max(together.values()),
+        usual_mb=timings["memory_mb"]["3000"],
+        tenfold_mb=timings["memory_mb"]["30000"],
         peak_mb=max(row["peak_mb"] for group in ("tasks", "untuned") for row in timings[group].values()),
         sampling=table(
             ["region", "seeds", "weighted over plain", "mean pull", "width", "spread"],
