@@ -35,8 +35,9 @@ sampling was tuned on the ten tasks, and not on the last six points.
 
 {precision}
 
-Four searches on one point cost {together:.2f} times the dearest of them alone. A worker peaks at {usual_mb:.0f} MB for
-3,000 showers and {tenfold_mb:.0f} MB for 30,000; the largest run above took {peak_mb:.0f} MB.
+Four searches on one point cost {together:.2f} times the dearest of them alone. A worker peaks at
+{usual_mb:.0f} MB for 3,000 showers and {tenfold_mb:.0f} MB for 30,000; the largest run above took
+{peak_mb:.0f} MB.
 
 ## What stands between us and 20
 
@@ -67,7 +68,7 @@ than three standard errors:
 {cutoff}
 
 The short shower has its own value of Lund's a, chosen for the tracks in jets of three of these models.
-A veto that counts a jet's tracks needs `--engine delphes` as a check where the jets come from three-body decays.
+Where the jets come from three-body decays, check a veto that counts their tracks with `--engine delphes`.
 """
 
 
