@@ -19,7 +19,7 @@ def read(folder, content):
 
 SAVED_AGAIN = {
     "clean": CLEAN,
-    "gzip under a plain name": gzip.compress(CLEAN.encode()),
+    "gzip under a plain name": gzip.compress(CLEAN.encode(), mtime=0),
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons and decimal commas": "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
@@ -55,7 +55,7 @@ def test_files_as_people_save_them_give_the_same_table(tmp_path, content):
         ("Run;pt_1\n7.000;1,5\n", "with a comma .*1,5.* and with a point .*7.000"),
         ("Run;pt_1\n7;1,500\n", "decimals or thousands"),
         (CLEAN.encode("utf-16"), "Save it as 'CSV UTF-8'"),
-        (gzip.compress(CLEAN.encode())[:-9], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
         ("Run," + "x" * 70_000, "longer than the limit"),
     ],
     ids=lambda value: str(value)[:20],
@@ -79,7 +79,7 @@ def test_an_empty_cell_is_nan_and_can_be_refused_by_its_line(tmp_path):
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     monkeypatch.setattr(csv_table, "MAX_BYTES", 1000)
     with pytest.raises(UserError, match="1,000 bytes"):
-        read(tmp_path, gzip.compress(b"Run\n" + b"1\n" * 1000))
+        read(tmp_path, gzip.compress(b"Run\n" + b"1\n" * 1000, mtime=0))
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=20), st.sampled_from(",;\t|"))
