@@ -12,6 +12,7 @@ from testbeam.generation import finishing, hard_events, showers
 from testbeam.generation.hard_events import OUTGOING
 from testbeam.generation.rare_decays import KINDS, NATURAL
 from testbeam.generation.source import Source
+from testbeam.generation.user_showers import WatchedSource
 from testbeam.models.lookup import parse_point
 from testbeam.recast import choosing_engine, load_analysis, recast, recast_together
 from testbeam.selection import Analysis, Cutflow, Focus, Region
@@ -125,6 +126,14 @@ def test_the_short_shower_with_its_own_strings_makes_as_many_tracks_as_the_full_
     both = read_truth(showers.seeded_record(pythia, 1500, 1)), showers.showered(source, 1500, 2)
     full, short = (np.sum((each.visible.charge != 0) & (each.visible.pt > 0.5)) for each in both)
     assert short / full == pytest.approx(1, abs=0.045)
+
+
+@pytest.mark.parametrize("own", ["timeShower:pTmin = 0.5", "StringZ:aLund = 0.68"])
+def test_a_card_that_sets_the_cut_off_or_the_strings_gets_neither_of_ours(own):
+    source = Source(None, ("Top:gg2ttbar = on", own), is_pair=False)
+    pythia, _hook = showers.start_source(source, ())
+    record, *_ = WatchedSource(source).generate(5, 1)
+    assert record.pdg_id.tolist() == showers.seeded_record(pythia, 5, 1).pdg_id.tolist()
 
 
 def test_turns_and_draws_of_one_event_do_not_shrink_the_error_of_a_cut_on_its_production():

@@ -21,6 +21,14 @@ _THREAD = threading.local()
 Value = TypeVar("Value")
 
 
+def cut_off_for(source: Source) -> tuple[str, ...]:
+    """The cut-off and the strings go together, so a card that sets either gets Pythia's full shower."""
+    own = (setting.strip().lower() for setting in source.settings)
+    return (
+        () if any(each.startswith(("timeshower:ptmin", "stringz:", "stringpt:")) for each in own) else CUT_OFF
+    )
+
+
 def kept(role: str, key: object, start: Callable[[], Value]) -> Value:
     """Starting Pythia costs as much as 250 events, so each thread keeps its last one for each role."""
     held: dict[str, tuple[object, Value]] = vars(_THREAD)
@@ -31,7 +39,7 @@ def kept(role: str, key: object, start: Callable[[], Value]) -> Value:
 
 def showered(source: Source, events: int, seed: int) -> Truth:
     """The same seed gives the same events, whatever was generated before."""
-    pythia, _ = kept("whole", source, lambda: start_source(source, CUT_OFF))
+    pythia, _ = kept("whole", source, lambda: start_source(source, cut_off_for(source)))
     return read_truth(seeded_record(pythia, events, seed))
 
 

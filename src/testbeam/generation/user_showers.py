@@ -10,7 +10,7 @@ import pythia8mc
 
 from testbeam.events.particles import Record
 from testbeam.generation.pythia import start_pythia
-from testbeam.generation.showers import CUT_OFF, kept, seeded_record
+from testbeam.generation.showers import cut_off_for, kept, seeded_record
 from testbeam.generation.source import Source
 from testbeam.generation.user_checks import SeenDecays, seen_decays
 from testbeam.generation.user_decays import with_codes
@@ -36,7 +36,7 @@ class WatchedSource:
 
     def generate(self, events: int, seed: int) -> tuple[Record, SeenDecays, Counter[Pair]]:
         """The same seed gives the same events, whatever was generated before."""
-        pythia, _ = kept(f"watched {self.slot}", self, lambda: self._start(CUT_OFF))
+        pythia, _ = kept(f"watched {self.slot}", self, lambda: self._start(cut_off_for(self.source)))
         record = seeded_record(pythia, events, seed)
         pairs = _produced_pairs(record) if self.shares else []
         counts = Counter(pairs)

@@ -64,11 +64,10 @@ class ChoosingEngine:
         largest = min(_LARGEST_CHUNK, rate * _MOST_JUDGED / self.plan.turns)
         while events > 0:
             wanted = math.ceil(events / math.ceil(events / largest))
-            taken = [next(blocks)]
-            while (size := sum(block.events for block in taken)) * rate < wanted - rate * taken[
-                -1
-            ].events / 2:
+            taken, size = list[Chunk](), 0
+            while not taken or (size + taken[-1].events / 2) * rate < wanted:
                 taken.append(next(blocks))
+                size += taken[-1].events
             showers = min(wanted, size * self.plan.turns)
             yield Chunk(showers, taken[0].seed, tuple(taken))
             events -= showers

@@ -70,9 +70,8 @@ class Goal:
             return self.events - tally.events
         if not (passing := tally.passing(self.regions)):
             return math.inf
-        return tally.events * (
-            max((self.achieved(tally) / self.precision) ** 2, _LEAST_PASSING / passing) - 1
-        )
+        growth = max((self.achieved(tally) / self.precision) ** 2, _LEAST_PASSING / passing)
+        return tally.events * (growth - 1)
 
     def is_hopeless(self, tally: Tally) -> bool:
         tried_enough = tally.events >= min(_GIVE_UP_EVENTS, self.events)
