@@ -116,7 +116,7 @@ class HardEvents:
 
 
 def _cross(a: Sequence[Floats], b: Floats) -> Floats:
-    """`np.cross` would first move the components to the last axis, at three times the cost."""
+    """`np.cross` would first move the components to the last axis, which is slower."""
     return np.array([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 

@@ -63,7 +63,7 @@ def _least_s(lepton: Floats, jet: Floats, jet_mass: Floats, ptmiss: Floats) -> F
     for step_number in range(_STEPS):
         if step_number % _STEPS_BETWEEN_CHECKS == 0:
             is_open = best[rows] * (1 - _TOLERANCE) > bound
-            # Unlike a mask, `compress` keeps each component in one piece, which sums ten times as fast.
+            # Unlike a mask, `compress` keeps each component in one piece, which sums faster.
             rows, bound, w, axes, lepton, jet, jet_mass, ptmiss = (
                 each.compress(is_open, axis=-1)
                 for each in (rows, bound, w, axes, lepton, jet, jet_mass, ptmiss)
